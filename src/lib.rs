@@ -1,0 +1,4 @@
+//! Hookgate serves n8n workflows as MCP tools. The binary is the product; this library has no stable interface.
+
+pub mod catalog;
+pub mod domain;
