@@ -52,3 +52,63 @@ need_n8n() {
   install_once "n8n-$n8n_version" install_n8n
   export N8N_BIN=$cache/n8n-$n8n_version/node_modules/n8n/bin/n8n
 }
+
+# Names a cache folder after the files that decide its content, so that a changed pin installs afresh.
+fingerprint() {
+  cat "$@" | sha256sum | cut -c1-12
+}
+
+install_packages() {
+  cp "$1/package.json" .
+  if [[ -e $1/package-lock.json ]]; then
+    cp "$1/package-lock.json" .
+    npm ci --ignore-scripts --no-audit --no-fund --loglevel=error
+  else
+    npm install --ignore-scripts --no-audit --no-fund --loglevel=error
+  fi
+}
+
+# need_packages FOLDER: links FOLDER/node_modules to the cached dependencies of its package.json.
+need_packages() {
+  local folder=$root/$1 name
+  need_node
+  # Whoever ran `npm install` there looks after that folder.
+  if [[ -d $folder/node_modules && ! -L $folder/node_modules ]]; then return; fi
+  name=npm-$(basename "$1")-$(fingerprint "$folder"/package*.json)
+  install_once "$name" install_packages "$folder"
+  ln -sfn "$cache/$name/node_modules" "$folder/node_modules"
+}
+
+install_python() {
+  python3 -m venv .
+  bin/pip install --quiet --requirement "$1"
+}
+
+# Sets E2E_PYTHON, an interpreter that has the MCP SDK.
+need_python() {
+  local pins=$root/tests/e2e/requirements.txt name
+  python3 -c 'import ensurepip' 2>/dev/null || install_debian python3-venv
+  name=python-$(fingerprint "$pins")
+  install_once "$name" install_python "$pins"
+  export E2E_PYTHON=$cache/$name/bin/python
+}
+
+install_debian() {
+  local apt=(env DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=600)
+  command -v apt-get >/dev/null || fail "please install: $*"
+  [[ $EUID == 0 ]] || apt=(sudo "${apt[@]}")
+  echo "Installing $*" >&2
+  "${apt[@]}" update >&2
+  "${apt[@]}" install --yes --no-install-recommends "$@" >&2
+}
+
+# Puts PostgreSQL's server, nginx and Chromium on the PATH. Debian keeps the first two off a user's.
+need_programs() {
+  local missing=()
+  PATH=$PATH:/usr/sbin
+  command -v initdb >/dev/null || compgen -G '/usr/lib/postgresql/*/bin/initdb' >/dev/null || missing+=(postgresql)
+  command -v nginx >/dev/null || missing+=(nginx)
+  command -v chromium >/dev/null || missing+=(chromium)
+  ((${#missing[@]} == 0)) || install_debian "${missing[@]}"
+  command -v initdb >/dev/null || PATH=$(printf '%s\n' /usr/lib/postgresql/*/bin | sort -V | tail -1):$PATH
+}

@@ -1,0 +1,96 @@
+// What the checks do to a running n8n, through its public API.
+import { waitFor } from "./system.js";
+
+export async function requestJson(method, url, { headers, body } = {}) {
+  const response = await fetch(url, {
+    method,
+    // n8n drops idle connections, which on a loaded machine would now and then take a request along.
+    headers: { "content-type": "application/json", connection: "close", ...headers },
+    body: JSON.stringify(body),
+  });
+  const text = await response.text();
+  if (!response.ok) throw new Error(`${method} ${url} answered ${response.status}: ${text}`);
+  return { response, json: JSON.parse(text) };
+}
+
+export class N8nApi {
+  /** @param {{url: string, email: string, password: string, apiKey: string, mcpToken: string}} connection */
+  constructor(connection) {
+    Object.assign(this, connection);
+  }
+
+  /** One request under /api/v1. */
+  async api(method, path, body) {
+    const headers = { "x-n8n-api-key": this.apiKey };
+    return (await requestJson(method, `${this.url}/api/v1${path}`, { headers, body })).json;
+  }
+
+  /** Every page of a list. */
+  async list(path, query = {}) {
+    const { data, nextCursor } = await this.api("GET", `${path}?${new URLSearchParams({ limit: 250, ...query })}`);
+    return nextCursor ? [...data, ...(await this.list(path, { ...query, cursor: nextCursor }))] : data;
+  }
+
+  /** Returns the value for a node's `credentials`. */
+  async createCredential(type, name, data) {
+    const { id } = await this.api("POST", "/credentials", { type, name, data });
+    return { [type]: { id, name } };
+  }
+
+  /** The JWT Auth credential that checks Hookgate's `signing_secret`. */
+  createSigningCredential(name, secret) {
+    return this.createCredential("jwtAuth", name, { keyType: "passphrase", secret, algorithm: "HS256" });
+  }
+
+  /** Saves a workflow without publishing it, and returns its id. */
+  async create({ name, nodes, connections, settings = {} }) {
+    return (await this.api("POST", "/workflows", { name, nodes, connections, settings })).id;
+  }
+
+  /** Publishes a workflow and returns its id, once every trigger with a `path` answers. */
+  async publish(workflow) {
+    const id = await this.create(workflow);
+    await this.api("POST", `/workflows/${id}/activate`);
+    for (const { type, parameters, webhookId } of workflow.nodes) {
+      if (!webhookId || !parameters.path) continue;
+      const prefix = type.endsWith(".mcpTrigger") ? "mcp" : "webhook";
+      await this.waitForWebhook(`${prefix}/${parameters.path.includes(":") ? `${webhookId}/` : ""}${parameters.path}`);
+    }
+    return id;
+  }
+
+  /** Asks by CORS preflight, which runs nothing. */
+  waitForWebhook(path) {
+    const headers = { origin: this.url, "access-control-request-method": "POST", connection: "close" };
+    return waitFor(`/${path} to be registered`, async () => {
+      const response = await fetch(`${this.url}/${path}`, { method: "OPTIONS", headers });
+      await response.arrayBuffer();
+      return response.status === 204;
+    });
+  }
+
+  async workflowId(name) {
+    const found = (await this.list("/workflows", { name })).find((workflow) => workflow.name === name);
+    if (!found) throw new Error(`n8n has no workflow named "${name}"`);
+    return found.id;
+  }
+
+  /** A workflow's executions with their data, newest first, whether or not they have ended. */
+  async executions(workflowId) {
+    // The plain list leaves running ones out. Asked in this order, one that ends in between is not missed.
+    const query = { workflowId, includeData: true };
+    const running = await this.list("/executions", { ...query, status: "running" });
+    const all = [...running, ...(await this.list("/executions", query))];
+    return [...new Map(all.map((execution) => [execution.id, execution])).values()].sort((a, b) => b.id - a.id);
+  }
+
+  /** The executions whose data holds `marker`. It tells a check's runs apart in a workflow that others call too. */
+  async executionsWith(workflowId, marker) {
+    return (await this.executions(workflowId)).filter(({ data }) => JSON.stringify(data).includes(marker));
+  }
+}
+
+/** The first item that a node put out in an execution, if the node has run. */
+export function outputOf(execution, node) {
+  return execution.data.resultData.runData[node]?.[0].data?.main[0][0].json;
+}
