@@ -54,15 +54,17 @@ export class N8nApi {
     for (const { type, parameters, webhookId } of workflow.nodes) {
       if (!webhookId || !parameters.path) continue;
       const prefix = type.endsWith(".mcpTrigger") ? "mcp" : "webhook";
-      await this.waitForWebhook(`${prefix}/${parameters.path.includes(":") ? `${webhookId}/` : ""}${parameters.path}`);
+      const path = parameters.path.includes(":") ? `${webhookId}/${parameters.path}` : parameters.path;
+      const method = parameters.httpMethod ?? (type === "n8n-nodes-base.webhook" ? "GET" : "POST");
+      await this.waitForWebhook([method].flat()[0], `${prefix}/${path}`);
     }
     return id;
   }
 
   /** Asks by CORS preflight, which runs nothing. */
-  waitForWebhook(path) {
-    const headers = { origin: this.url, "access-control-request-method": "POST", connection: "close" };
-    return waitFor(`/${path} to be registered`, async () => {
+  waitForWebhook(method, path) {
+    const headers = { origin: this.url, "access-control-request-method": method, connection: "close" };
+    return waitFor(`${method} /${path} to be registered`, async () => {
       const response = await fetch(`${this.url}/${path}`, { method: "OPTIONS", headers });
       await response.arrayBuffer();
       return response.status === 204;
