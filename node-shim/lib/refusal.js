@@ -5,7 +5,7 @@ class Refusal extends Error {
     super(message);
     this.statusCode = statusCode;
     /** @type {Record<string, string>} This header lets the daemon free the call's key, so only a certain refusal may carry it. */
-    this.headers = { 'x-hookgate-refused': reason };
+    this.headers = { "x-hookgate-refused": reason };
   }
 }
 

@@ -30,7 +30,10 @@ for (const output of [
   '"Error: The Tool attempted to return binary data, which is not supported in Agents"',
 ]) {
   test(`fails, and does not refuse, on ${output}`, async () => {
-    await assert.rejects(run([tool(async () => output)]), (error) => error.message === output && !(error instanceof Refusal));
+    await assert.rejects(
+      run([tool(async () => output)]),
+      (error) => error.message === output && !(error instanceof Refusal),
+    );
   });
 }
 

@@ -21,7 +21,8 @@ async function settleWith(answers, signal) {
 test("tries until the daemon and its store are back", () => settleWith(["ECONNREFUSED", 503, 200]));
 test("a conflict after a lost answer is its own outcome", () => settleWith(["ECONNRESET", 409]));
 test("a conflict at once is an error", () => assert.rejects(settleWith([409]), /already has an outcome/));
-test("a conflict after tries that never arrived is an error", () => assert.rejects(settleWith(["ECONNREFUSED", 409]), /already has an outcome/));
+test("a conflict after tries that never arrived is an error", () =>
+  assert.rejects(settleWith(["ECONNREFUSED", 409]), /already has an outcome/));
 test("an unknown call is not tried again", () => assert.rejects(settleWith([404]), /does not know this call/));
 test("a redirect is no success", () => assert.rejects(settleWith([302]), /HTTP 302/));
 test("a cancelled execution stops trying", () => assert.rejects(settleWith([503], AbortSignal.abort()), /HTTP 503/));

@@ -2,7 +2,10 @@ const assert = require("node:assert/strict");
 const { test } = require("node:test");
 const { canPause, refuseIfPausing } = require("../lib/pause");
 
-const wait = (parameters) => ({ type: "n8n-nodes-base.wait", parameters: { resume: "timeInterval", amount: 5, unit: "seconds", ...parameters } });
+const wait = (parameters) => ({
+  type: "n8n-nodes-base.wait",
+  parameters: { resume: "timeInterval", amount: 5, unit: "seconds", ...parameters },
+});
 
 for (const [name, node, pauses] of [
   ["a Wait of 64 s", wait({ amount: 64 }), false],

@@ -9,9 +9,16 @@ const inSeconds = (seconds) => Math.floor(Date.now() / 1000) + seconds;
 
 function check({ claims, secret = SECRET, path = "erp/stock", edit = (token) => token, ...request } = {}) {
   const body_sha256 = createHash("sha256").update(BODY).digest("hex");
-  const token = sign({ iss: "hookgate", exp: inSeconds(120), method: "POST", path: "erp/stock", body_sha256, ...claims }, secret);
+  const token = sign(
+    { iss: "hookgate", exp: inSeconds(120), method: "POST", path: "erp/stock", body_sha256, ...claims },
+    secret,
+  );
   const headers = { authorization: `Bearer ${edit(token)}` };
-  return verify({ method: "POST", originalUrl: "/base/hook/erp/stock", headers, rawBody: BODY, ...request }, path, SECRET);
+  return verify(
+    { method: "POST", originalUrl: "/base/hook/erp/stock", headers, rawBody: BODY, ...request },
+    path,
+    SECRET,
+  );
 }
 
 test("a signed request gives its claims, whatever n8n's prefix", () => {
@@ -47,6 +54,11 @@ for (const [name, reason, change] of [
 }
 
 test("a token is remembered until it expires", () => {
-  const seen = [["old", -1], ["new", 60], ["new", 60], ["old", -1]].map(([token, life]) => isReplay(token, inSeconds(life)));
+  const seen = [
+    ["old", -1],
+    ["new", 60],
+    ["new", 60],
+    ["old", -1],
+  ].map(([token, life]) => isReplay(token, inSeconds(life)));
   assert.deepEqual(seen, [false, false, true, false]);
 });

@@ -1,98 +1,105 @@
 /** @import { ICredentialsDecrypted, ICredentialTestFunctions, IExecuteFunctions, ILoadOptionsFunctions } from 'n8n-workflow' */
 /** @import { INodeCredentialTestResult, INodeType, INodeTypeDescription, IWebhookFunctions } from 'n8n-workflow' */
 /** @import { Call } from '../../lib/token' */
-const { NodeOperationError } = require('n8n-workflow');
-const { admit } = require('../../lib/admit');
-const { runAttached } = require('../../lib/attached');
-const { json, settle } = require('../../lib/callback');
-const { fetchTools, webhookChoices } = require('../../lib/catalog');
-const { Refusal } = require('../../lib/refusal');
-const { webhook } = require('../../lib/webhook');
+const { NodeOperationError } = require("n8n-workflow");
+const { admit } = require("../../lib/admit");
+const { runAttached } = require("../../lib/attached");
+const { json, settle } = require("../../lib/callback");
+const { fetchTools, webhookChoices } = require("../../lib/catalog");
+const { Refusal } = require("../../lib/refusal");
+const { webhook } = require("../../lib/webhook");
 
 /** @implements {INodeType} */
 class HookgateTrigger {
   /** @type {INodeTypeDescription} */
   description = {
-    displayName: 'Hookgate Trigger',
-    name: 'hookgateTrigger',
-    icon: { light: 'file:../../icons/hookgate.svg', dark: 'file:../../icons/hookgate.dark.svg' },
-    group: ['trigger'],
-    version: 1,
-    subtitle: '={{ $parameter.webhook }}',
-    description: 'Starts the workflow when an MCP client calls a tool through Hookgate',
+    displayName: "Hookgate Trigger",
+    name: "hookgateTrigger",
+    icon: { light: "file:../../icons/hookgate.svg", dark: "file:../../icons/hookgate.dark.svg" },
+    group: ["trigger"],
+    // For any webhook node of version 1, n8n evaluates an expression before it reads the body.
+    version: 1.1,
+    subtitle: "={{ $parameter.webhook }}",
+    description: "Starts the workflow when an MCP client calls a tool through Hookgate",
     eventTriggerDescription: 'Waiting for you to call the tool with "hookgate run TOOL --test"',
-    activationMessage: 'MCP clients can now call this workflow through Hookgate.',
-    defaults: { name: 'Hookgate Trigger' },
+    activationMessage: "MCP clients can now call this workflow through Hookgate.",
+    defaults: { name: "Hookgate Trigger" },
     inputs: '={{ $parameter.runs === "tools" ? [{ type: "ai_tool", displayName: "Tools" }] : [] }}',
     outputs: '={{ $parameter.runs === "tools" ? [] : ["main"] }}',
-    credentials: [{ name: 'hookgateApi', required: true, testedBy: 'hookgateApiTest' }],
+    credentials: [{ name: "hookgateApi", required: true, testedBy: "hookgateApiTest" }],
     webhooks: [webhook],
     properties: [
       {
-        displayName: 'Runs',
-        name: 'runs',
-        type: 'options',
+        displayName: "Runs",
+        name: "runs",
+        type: "options",
         noDataExpression: true,
-        default: 'workflow',
+        default: "workflow",
         options: [
-          { name: 'This Workflow', value: 'workflow', description: 'The nodes after this one serve the call' },
-          { name: 'Attached Tools', value: 'tools', description: 'The AI Tool node that attached_tool names in the catalog serves the call' },
+          { name: "This Workflow", value: "workflow", description: "The nodes after this one serve the call" },
+          {
+            name: "Attached Tools",
+            value: "tools",
+            description: "The AI Tool node that attached_tool names in the catalog serves the call",
+          },
         ],
       },
       {
-        displayName: 'Choose Webhook',
-        name: 'source',
-        type: 'options',
+        displayName: "Choose Webhook",
+        name: "source",
+        type: "options",
         noDataExpression: true,
-        default: 'catalog',
+        default: "catalog",
         options: [
-          { name: 'From the Catalog', value: 'catalog' },
-          { name: 'By Path', value: 'path' },
+          { name: "From the Catalog", value: "catalog" },
+          { name: "By Path", value: "path" },
         ],
       },
       {
-        displayName: 'Tool',
-        name: 'webhook',
-        type: 'options',
+        displayName: "Tool",
+        name: "webhook",
+        type: "options",
         noDataExpression: true,
         required: true,
-        default: '',
-        typeOptions: { loadOptionsMethod: 'listWebhooks', loadOptionsDependsOn: ['runs'] },
-        displayOptions: { show: { source: ['catalog'] } },
+        default: "",
+        typeOptions: { loadOptionsMethod: "listWebhooks", loadOptionsDependsOn: ["runs"] },
+        hint: "To try it, listen for a test event, then run: hookgate run TOOL --test",
+        displayOptions: { show: { source: ["catalog"] } },
       },
       {
-        displayName: 'Path',
-        name: 'webhook',
-        type: 'string',
+        displayName: "Path",
+        name: "webhook",
+        type: "string",
         noDataExpression: true,
         required: true,
-        default: '',
-        placeholder: 'e.g. erp/stock',
+        default: "",
+        placeholder: "e.g. erp/stock",
         description: 'As after "webhook:" in the catalog. For a method other than POST, write "GET erp/stock".',
-        displayOptions: { show: { source: ['path'] } },
+        displayOptions: { show: { source: ["path"] } },
       },
       {
-        displayName: 'Respond With',
-        name: 'respondWith',
-        type: 'options',
+        displayName: "Respond With",
+        name: "respondWith",
+        type: "options",
         noDataExpression: true,
-        default: 'allEntries',
-        description: 'What the client gets from the last node that runs. A tool with "result: callback" uses Hookgate Result instead.',
-        displayOptions: { show: { runs: ['workflow'] } },
+        default: "allEntries",
+        description:
+          'What the client gets from the last node that runs. A tool with "result: callback" uses Hookgate Result instead.',
+        displayOptions: { show: { runs: ["workflow"] } },
         options: [
-          { name: 'All Items', value: 'allEntries' },
-          { name: 'First Item', value: 'firstEntryJson' },
-          { name: 'File', value: 'firstEntryBinary' },
+          { name: "All Items", value: "allEntries" },
+          { name: "First Item", value: "firstEntryJson" },
+          { name: "File", value: "firstEntryBinary" },
         ],
       },
       {
-        displayName: 'Binary Field',
-        name: 'fileField',
-        type: 'string',
+        displayName: "Binary Field",
+        name: "fileField",
+        type: "string",
         noDataExpression: true,
         required: true,
-        default: 'data',
-        displayOptions: { show: { runs: ['workflow'], respondWith: ['firstEntryBinary'] } },
+        default: "data",
+        displayOptions: { show: { runs: ["workflow"], respondWith: ["firstEntryBinary"] } },
       },
     ],
   };
@@ -101,16 +108,16 @@ class HookgateTrigger {
     loadOptions: {
       /** @this {ILoadOptionsFunctions} */
       async listWebhooks() {
-        const tools = await fetchTools(this.helpers, await this.getCredentials('hookgateApi'));
-        return webhookChoices(tools, this.getCurrentNodeParameter('runs') === 'tools');
+        const tools = await fetchTools(this.helpers, await this.getCredentials("hookgateApi"));
+        return webhookChoices(tools, this.getCurrentNodeParameter("runs") === "tools");
       },
     },
     credentialTest: {
       /** @this {ICredentialTestFunctions} @param {ICredentialsDecrypted} credential @returns {Promise<INodeCredentialTestResult>} */
       async hookgateApiTest({ data = {} }) {
         return await fetchTools(this.helpers, data).then(
-          (tools) => ({ status: 'OK', message: `Connected. Webhook tools in the catalog: ${tools.length}` }),
-          (error) => ({ status: 'Error', message: error.message }),
+          (tools) => ({ status: "OK", message: `Connected. Webhook tools in the catalog: ${tools.length}` }),
+          (error) => ({ status: "Error", message: error.message }),
         );
       },
     },
@@ -121,13 +128,16 @@ class HookgateTrigger {
     const response = this.getResponseObject();
     try {
       const item = await admit(this);
-      const answersLater = item._call.result !== 'response';
-      if (answersLater) response.json({ message: 'Workflow was started' });
+      const answersLater = item._call.result !== "response";
+      if (answersLater) response.json({ message: "Workflow was started" });
       else sendFilesAsBytes(response);
       return { workflowData: [[{ json: item }]], noWebhookResponse: answersLater };
     } catch (error) {
       // A throw would make n8n record an execution, and hide the cause from the daemon.
-      const refusal = error instanceof Refusal ? error : new Refusal(400, 'unreadable', `The trigger cannot read the request: ${error}`);
+      const refusal =
+        error instanceof Refusal
+          ? error
+          : new Refusal(400, "unreadable", `The trigger cannot read the request: ${error}`);
       response.status(refusal.statusCode).set(refusal.headers).json({ message: refusal.message });
       return { noWebhookResponse: true };
     }
@@ -142,15 +152,20 @@ class HookgateTrigger {
     const { _call, ...args } = items[0]?.json ?? {};
     const call = /** @type {Call | undefined} */ (_call);
     if (!call?.attached_tool) return [items];
-    const callback = call.result === 'callback' && call.callback;
+    const callback = call.result === "callback" && call.callback;
     const answer = await runAttached(this, call.attached_tool, args).catch(async (error) => {
       const { statusCode, headers } = error instanceof Refusal ? error : { statusCode: 500, headers: {} };
       const body = { message: error.message };
-      await (callback ? settle(this, `${callback}/error`, json(body)) : this.sendResponse({ statusCode, headers, body }));
+      await (callback
+        ? settle(this, `${callback}/error`, json(body))
+        : this.sendResponse({ statusCode, headers, body }));
       throw new NodeOperationError(this.getNode(), error.message);
     });
-    await (callback ? settle(this, callback, answer) : this.sendResponse({ statusCode: 200, headers: { 'content-type': answer.type }, body: answer.body }));
-    return [items];
+    await (callback
+      ? settle(this, callback, answer)
+      : this.sendResponse({ statusCode: 200, headers: { "content-type": answer.type }, body: answer.body }));
+    // Links that are left from "This Workflow" must not run.
+    return [this.getChildNodes(this.getNode().name).length > 0 ? [] : items];
   }
 }
 
