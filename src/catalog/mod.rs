@@ -1,7 +1,34 @@
 //! The catalog: from files as written to the checked form that runs.
+//!
+//! `source` drives a load: `files` reads, `syntax` parses, `variables` expands, `written` checks each key by itself,
+//! and `compile` checks how they fit together. Every step adds to one `Report` and goes on.
 
 mod access;
+mod compile;
+mod condition;
+mod diagnostics;
+mod files;
+mod input;
+mod jq;
+mod masking;
 mod model;
+mod output;
+mod overrides;
+mod report;
+mod schema;
+mod source;
+mod syntax;
+mod variables;
+mod watch;
+mod written;
 
 pub use access::{Access, meets};
+pub use condition::Condition;
+pub use diagnostics::{Diagnostic, Diagnostics, Severity};
+pub use input::{Arguments, Input};
+pub use jq::Jq;
 pub use model::*;
+pub use output::OutputSchema;
+pub use source::Source;
+pub use watch::watch;
+pub use written::json_schema;

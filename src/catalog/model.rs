@@ -60,7 +60,7 @@ pub struct Client {
     pub name: String,
     pub credential: Credential,
     /// The tools that its own lists and `read_only` leave it, by their real names.
-    pub tools: HashSet<String>,
+    pub tools: Arc<HashSet<String>>,
     /// If given, the credential works on these endpoints only, and not on `/mcp`.
     pub endpoints: Option<Vec<String>>,
     pub scopes: Vec<String>,
@@ -101,7 +101,7 @@ pub struct Operator {
 pub struct Endpoint {
     pub name: String,
     /// The tools that its lists, `read_only` and `anonymous` leave it, by their real names.
-    pub tools: HashSet<String>,
+    pub tools: Arc<HashSet<String>>,
     pub instructions: Option<String>,
     pub anonymous: bool,
 }
