@@ -65,7 +65,9 @@ impl Catalog {
 /// Each required claim equals its value, or is a list that contains it.
 pub fn meets(claims: &Object, require: &Object) -> bool {
     require.iter().all(|(name, wanted)| {
-        claims.get(name).is_some_and(|claim| claim == wanted || claim.as_array().is_some_and(|all| all.contains(wanted)))
+        claims
+            .get(name)
+            .is_some_and(|claim| claim == wanted || claim.as_array().is_some_and(|all| all.contains(wanted)))
     })
 }
 

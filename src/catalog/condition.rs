@@ -53,7 +53,8 @@ fn tighten(schema: &mut Value, negated: bool) -> Result<(), Flaw> {
     let Some(own) = schema.as_object_mut() else { return if *schema == true { Err(says_nothing()) } else { Ok(()) } };
     own.retain(|keyword, _| !keywords::PROSE.contains(&keyword.as_str()));
     let is_supported = |keyword: &str| {
-        GENERAL_KEYWORDS.contains(&keyword) || (keywords::type_for(keyword).is_some() && !keyword.starts_with("content"))
+        GENERAL_KEYWORDS.contains(&keyword)
+            || (keywords::type_for(keyword).is_some() && !keyword.starts_with("content"))
     };
     if let Some(keyword) = own.keys().find(|keyword| !is_supported(keyword)) {
         return Err(flaw(format!("`{keyword}` cannot be used in `unless`."), "Test the value with other keywords."));

@@ -70,7 +70,10 @@ pub struct Client {
 
 pub enum Credential {
     /// Without `header`, the key comes as a bearer token.
-    Key { hashes: Vec<[u8; 32]>, header: Option<HeaderName> },
+    Key {
+        hashes: Vec<[u8; 32]>,
+        header: Option<HeaderName>,
+    },
     Jwt(Jwt),
 }
 

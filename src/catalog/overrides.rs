@@ -17,7 +17,8 @@ fn variable_for(key: &str) -> String {
 
 /// The entries that replace the catalog's own. `folder` is the catalog's.
 pub fn overrides(flags: &[(String, String)], variables: &Variables, folder: &Path, report: &mut Report) -> Vec<Entry> {
-    let mut origin = |name, folder: &Path| report.add_origin(Origin { name, folder: folder.into(), ..Origin::default() });
+    let mut origin =
+        |name, folder: &Path| report.add_origin(Origin { name, folder: folder.into(), ..Origin::default() });
     let layers = layer(flags, variables);
     let mut entries = Vec::new();
     let mut flaws = Vec::new();

@@ -59,7 +59,8 @@ pub fn compile(at: Place, entry: &ToolEntry, validators: &mut Validators, report
         sent.shapes.insert(name.clone(), shape.unwrap_or(Shape::any_of(Types::ANY)));
     }
 
-    let built = if report.errors() == errors_before { report.accept(at, build(schema, bound, validators)) } else { None };
+    let built =
+        if report.errors() == errors_before { report.accept(at, build(schema, bound, validators)) } else { None };
     let is_unread = |stated: bool, read: bool| stated && !read;
     sent.is_unknown = built.is_none()
         || is_unread(entry.input.is_stated(), entry.input.get().is_some_and(|input| input.unread.is_empty()))

@@ -28,7 +28,11 @@ pub fn client(
     report: &mut Report,
 ) -> Client {
     if !entry.tools.is_stated() && !entry.endpoints.is_stated() {
-        report.error(name.at, "The client may use nothing.", "Add `tools` or `endpoints`; tools: [\"*\"] is every tool.");
+        report.error(
+            name.at,
+            "The client may use nothing.",
+            "Add `tools` or `endpoints`; tools: [\"*\"] is every tool.",
+        );
     }
     for endpoint in entry.endpoints.items().iter().filter(|endpoint| !endpoints.contains_key(endpoint.as_str())) {
         report.unknown(endpoint.at, "endpoint", endpoint, endpoints.keys().map(String::as_str));
@@ -97,7 +101,9 @@ fn jwt_keys(at: Place, entry: &JwtEntry, report: &mut Report) -> JwtKeys {
             report.error(entry.issuer.at.unwrap_or(at), "The issuer is no URL, so its keys cannot be discovered.", fix);
         }
         0 | 1 => {}
-        _ => report.error(at, "There are several sources of keys.", "Keep one of `jwks_url`, `public_key` and `secret`."),
+        _ => {
+            report.error(at, "There are several sources of keys.", "Keep one of `jwks_url`, `public_key` and `secret`.")
+        }
     }
     if let Some((at, pem)) = entry.public_key.given() {
         let parsers = [DecodingKey::from_rsa_pem, DecodingKey::from_ec_pem, DecodingKey::from_ed_pem];

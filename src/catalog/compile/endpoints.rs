@@ -6,7 +6,12 @@ use crate::catalog::{Endpoint, report::Report, syntax::Spanned, written::Endpoin
 /// The old transport's paths below `/mcp`.
 const RESERVED: [&str; 2] = ["sse", "messages"];
 
-pub fn endpoint(name: &Spanned<String>, entry: &EndpointEntry, selector: &mut Selector, report: &mut Report) -> Endpoint {
+pub fn endpoint(
+    name: &Spanned<String>,
+    entry: &EndpointEntry,
+    selector: &mut Selector,
+    report: &mut Report,
+) -> Endpoint {
     if RESERVED.contains(&name.as_str()) {
         report.error(name.at, format!("Hookgate uses the path /mcp/{} itself.", name.value), "Choose another name.");
     }

@@ -29,7 +29,11 @@ impl<'a> Keys<'a> {
         report: &mut Report,
     ) -> Vec<[u8; 32]> {
         for key in plain.items().iter().filter(|key| !key.expose().bytes().all(|byte| matches!(byte, b' '..=b'~'))) {
-            report.error(key.at, "The key has characters that a header cannot carry.", "Make one with `hookgate keygen`.");
+            report.error(
+                key.at,
+                "The key has characters that a header cannot carry.",
+                "Make one with `hookgate keygen`.",
+            );
         }
         self.secrets.extend(plain.values());
         let plain = plain.items().iter().map(|key| (key.at, sha256(key.expose().as_bytes())));

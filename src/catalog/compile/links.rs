@@ -57,7 +57,12 @@ fn never_callable(needs: &[Vec<usize>]) -> impl Iterator<Item = usize> {
     (0..needs.len()).filter(move |tool| unmet[*tool] > 0)
 }
 
-pub fn check_records(drafts: &IndexMap<String, Draft>, section: &ServerSection, server: &Settings, report: &mut Report) {
+pub fn check_records(
+    drafts: &IndexMap<String, Draft>,
+    section: &ServerSection,
+    server: &Settings,
+    report: &mut Report,
+) {
     let mut recorded = drafts.values().filter(|draft| draft.tool.has_records()).peekable();
     if let Some(first) = recorded.peek().filter(|_| server.store.is_none() && !section.store.is_stated()) {
         let cause = match server.listen.ip().is_loopback() {

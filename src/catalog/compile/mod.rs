@@ -23,8 +23,8 @@ use indexmap::IndexMap;
 use super::{
     Catalog,
     report::{Place, Report},
-    written::{Document, Field, Json, Named, OptionalNames, ServerSection},
     syntax::Spanned,
+    written::{Document, Field, Json, Named, OptionalNames, ServerSection},
 };
 use crate::domain::Object;
 
@@ -32,7 +32,8 @@ pub fn catalog(document: &Document, revision: String, default_store: Option<Path
     let mut secrets = Vec::new();
     let no_server = ServerSection::default();
     let server_section = document.server.get().unwrap_or(&no_server);
-    let server = report.within("server", |report| server::settings(server_section, default_store, &mut secrets, report));
+    let server =
+        report.within("server", |report| server::settings(server_section, default_store, &mut secrets, report));
     let upstreams = each("upstreams", &document.upstreams, report, |name, entry, report| {
         Arc::new(upstreams::upstream(name, entry, &mut secrets, report))
     });

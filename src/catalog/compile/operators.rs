@@ -11,7 +11,11 @@ use crate::catalog::{
     written::{Field, Named, OperatorEntry},
 };
 
-pub fn all(written: &Field<Named<OperatorEntry>>, keys: &mut Keys, report: &mut Report) -> IndexMap<String, Arc<Operator>> {
+pub fn all(
+    written: &Field<Named<OperatorEntry>>,
+    keys: &mut Keys,
+    report: &mut Report,
+) -> IndexMap<String, Arc<Operator>> {
     let mut known_as = HashMap::new();
     each("operators", written, report, |name, entry, report| {
         if name.trim().is_empty() || name.contains(char::is_control) {

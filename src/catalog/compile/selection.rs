@@ -135,15 +135,21 @@ impl Selector {
     }
 
     fn matches(&mut self, item: &str) -> Result<Rc<[Found]>, Flaw> {
-        let Some(wildcard) = item.find(WILDCARDS) else { return Ok(self.names.get(item).copied().into_iter().collect()) };
+        let Some(wildcard) = item.find(WILDCARDS) else {
+            return Ok(self.names.get(item).copied().into_iter().collect());
+        };
         let search = || {
             let (start, rest) = item.split_at(wildcard);
-            let unsound = |error: globset::Error| flaw(format!("{item:?} is not a glob: {}.", error.kind()), "Correct it.");
+            let unsound =
+                |error: globset::Error| flaw(format!("{item:?} is not a glob: {}.", error.kind()), "Correct it.");
             let glob = (rest != "*").then(|| Glob::new(item)).transpose().map_err(unsound)?;
             let glob = glob.map(|glob| glob.compile_matcher());
             let near = self.names.range::<str, _>((Bound::Included(start), Bound::Unbounded));
             let near = near.take_while(|(name, _)| name.starts_with(start));
-            Ok(near.filter(|(name, _)| glob.as_ref().is_none_or(|glob| glob.is_match(name))).map(|(_, found)| *found).collect())
+            Ok(near
+                .filter(|(name, _)| glob.as_ref().is_none_or(|glob| glob.is_match(name)))
+                .map(|(_, found)| *found)
+                .collect())
         };
         self.globs.entry(item.to_owned()).or_insert_with(search).clone()
     }

@@ -29,7 +29,9 @@ pub fn settings(
 ) -> Settings {
     let span = |field: &Field<Span>, seconds| field.get().map_or(Duration::from_secs(seconds), |span| span.0);
     let listen = section.listen.get().map_or(DEFAULT_LISTEN, |address| address.0);
-    if let Some((at, _)) = section.metrics_listen.given().filter(|(_, metrics)| metrics.0 == listen && listen.port() != 0) {
+    if let Some((at, _)) =
+        section.metrics_listen.given().filter(|(_, metrics)| metrics.0 == listen && listen.port() != 0)
+    {
         report.error(at, "`metrics_listen` is the same as `listen`.", "Give it a port of its own.");
     }
     let store = match section.store.given() {
@@ -63,10 +65,15 @@ fn store(text: &str, folder: &Path, secrets: &mut Vec<Secret>) -> Result<StoreLo
         let written = url.password().into_iter();
         let decoded = written.clone().map(|password| percent_decode_str(password).decode_utf8_lossy());
         let in_query = url.query_pairs().filter(|(name, _)| name == "password").map(|(_, password)| password);
-        secrets.extend(written.map(Into::into).chain(decoded).chain(in_query).filter(|text| !text.is_empty()).map(Secret::new));
+        secrets.extend(
+            written.map(Into::into).chain(decoded).chain(in_query).filter(|text| !text.is_empty()).map(Secret::new),
+        );
         return Ok(StoreLocation::Postgres(Secret::new(text)));
     }
-    if text.contains("://") || text.contains("password=") || ["sqlite:", "file:", ":memory:", "~"].iter().any(|start| text.starts_with(start)) {
+    if text.contains("://")
+        || text.contains("password=")
+        || ["sqlite:", "file:", ":memory:", "~"].iter().any(|start| text.starts_with(start))
+    {
         return Err(flaw("This is neither a file nor PostgreSQL.", "Write a plain path without ~, or postgres://…."));
     }
     Ok(StoreLocation::Sqlite(absolute(&folder.join(text))))

@@ -37,7 +37,9 @@ impl Upstreams<'_> {
             }
             None => match named.at {
                 Some(at) => report.unknown(at, "upstream", name, self.compiled.keys().map(String::as_str)),
-                None => report.error(user, "No upstream is named n8n.", "Declare one, or name another with `upstream`."),
+                None => {
+                    report.error(user, "No upstream is named n8n.", "Declare one, or name another with `upstream`.")
+                }
             },
         }
         stand_in(kind)
@@ -64,7 +66,8 @@ fn stand_in(kind: UpstreamKind) -> Arc<Upstream> {
 
 pub fn target(at: Place, entry: &ToolEntry, upstreams: &Upstreams, report: &mut Report) -> (Arc<Upstream>, Target) {
     let no_route = || Route { method: Method::POST, path: Vec::new() };
-    let webhook_only = [("attached_tool", entry.attached_tool.given_at()), ("result", result_other_than_response(entry))];
+    let webhook_only =
+        [("attached_tool", entry.attached_tool.given_at()), ("result", result_other_than_response(entry))];
     match (entry.webhook.given(), entry.api.given(), entry.mcp.given()) {
         (Some((at, text)), None, None) => {
             let upstream = upstreams.find(&entry.upstream, at, UpstreamKind::N8n, report);
@@ -72,7 +75,11 @@ pub fn target(at: Place, entry: &ToolEntry, upstreams: &Upstreams, report: &mut 
             if let Some(at) = entry.attached_tool.given_at() {
                 refuse_unfit(&webhook_only[1..], "an attached tool, which always answers with its result", report);
                 if upstreams.entry(&upstream).is_some_and(|upstream| !upstream.signing_secret.is_stated()) {
-                    report.warn(at, "The Hookgate Trigger refuses unsigned calls.", "Give the upstream a `signing_secret`.");
+                    report.warn(
+                        at,
+                        "The Hookgate Trigger refuses unsigned calls.",
+                        "Give the upstream a `signing_secret`.",
+                    );
                 }
             }
             (upstream, Target::Webhook { route, attached_tool: entry.attached_tool.value.clone() })
@@ -81,7 +88,11 @@ pub fn target(at: Place, entry: &ToolEntry, upstreams: &Upstreams, report: &mut 
             refuse_unfit(&webhook_only, "an `api` tool", report);
             let upstream = upstreams.find(&entry.upstream, at, UpstreamKind::N8n, report);
             if upstreams.entry(&upstream).is_some_and(|upstream| !upstream.api_key.is_stated()) {
-                report.error(at, format!("The upstream {:?} has no `api_key`.", upstream.name), "Add one for `api` tools.");
+                report.error(
+                    at,
+                    format!("The upstream {:?} has no `api_key`.", upstream.name),
+                    "Add one for `api` tools.",
+                );
             }
             (upstream, Target::Api(report.accept(at, route::api(text)).unwrap_or_else(no_route)))
         }

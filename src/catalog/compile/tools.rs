@@ -50,7 +50,8 @@ impl<'a> Builder<'a> {
         let hints = hints(entry, report);
         let result = entry.result.value.unwrap_or_default();
         if result == ResultMode::None {
-            let for_results = [("jq", entry.jq.at), ("output_schema", entry.output_schema.at), ("cache", entry.cache.at)];
+            let for_results =
+                [("jq", entry.jq.at), ("output_schema", entry.output_schema.at), ("cache", entry.cache.at)];
             refuse_unfit(&for_results, "a tool with `result: none`", report);
         }
         let timeout = entry.timeout.get().map_or_else(|| self.default_timeout(result, hints), |span| span.0);
@@ -115,7 +116,8 @@ fn check_path(name: &Spanned<String>, entry: &ToolEntry, target: &Target, sent: 
     let at = entry.webhook.at.or(entry.api.at).unwrap_or(name.at);
     for piece in &route.path {
         let Piece::Argument(argument) = piece else { continue };
-        let is_scalar = |types: Types| ["string", "number", "boolean"].iter().any(|name| types.overlaps(Types::named(name)));
+        let is_scalar =
+            |types: Types| ["string", "number", "boolean"].iter().any(|name| types.overlaps(Types::named(name)));
         if let Some(shape) = sent.need(at, argument, name, report).filter(|shape| !is_scalar(shape.types)) {
             let message = format!("{argument:?} is of type {}, which cannot be part of a path.", shape.types);
             report.error(at, message, "Use a string or a number.");

@@ -75,7 +75,8 @@ fn headers(entry: &UpstreamEntry, secrets: &mut Vec<Secret>, report: &mut Report
 }
 
 pub fn header_name(text: &str) -> Result<HeaderName, Flaw> {
-    let name: HeaderName = text.parse().map_err(|_| flaw("This is not a header's name.", "Write one such as X-Key."))?;
+    let name: HeaderName =
+        text.parse().map_err(|_| flaw("This is not a header's name.", "Write one such as X-Key."))?;
     if OWN_HEADERS.contains(&name.as_str()) || name.as_str().starts_with("x-hookgate-") {
         return Err(flaw(format!("Hookgate needs the header {name} for itself."), "Choose another."));
     }

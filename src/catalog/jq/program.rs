@@ -118,7 +118,9 @@ fn visit<'s>(term: &mut Term<&'s str>, each: &mut impl FnMut(&mut Term<&'s str>)
         match pattern {
             Pattern::Var(_) => Vec::new(),
             Pattern::Arr(items) => items.iter_mut().flat_map(keys).collect(),
-            Pattern::Obj(entries) => entries.iter_mut().flat_map(|(key, inner)| keys(inner).into_iter().chain([key])).collect(),
+            Pattern::Obj(entries) => {
+                entries.iter_mut().flat_map(|(key, inner)| keys(inner).into_iter().chain([key])).collect()
+            }
         }
     }
     let inner: Vec<&mut Term<_>> = match term {
@@ -132,7 +134,9 @@ fn visit<'s>(term: &mut Term<&'s str>, each: &mut impl FnMut(&mut Term<&'s str>)
             keys(pattern).into_iter().chain([&mut **left, right]).collect()
         }
         Term::BinOp(left, _, right) => vec![left, right],
-        Term::Fold(_, source, pattern, steps) => keys(pattern).into_iter().chain([&mut **source]).chain(steps).collect(),
+        Term::Fold(_, source, pattern, steps) => {
+            keys(pattern).into_iter().chain([&mut **source]).chain(steps).collect()
+        }
         Term::TryCatch(body, handler) => [&mut **body].into_iter().chain(handler.as_deref_mut()).collect(),
         Term::IfThenElse(branches, otherwise) => {
             branches.iter_mut().flat_map(|(test, then)| [test, then]).chain(otherwise.as_deref_mut()).collect()
@@ -156,7 +160,7 @@ fn natives() -> impl Iterator<Item = Fun<Limited>> {
         ("!bounded", v(0), Native::new(|(_, value)| bome(Ok(bounded(value, 1))))),
         ("!multiply", v(2), Native::new(|(mut context, _)| bome(multiply(context.pop_var(), context.pop_var())))),
         ("fromjson", v(0), Native::new(|(_, text)| bome(from_json(&text)))),
-        ("range", v(3), Native::new(range)),
+        ("range", v(3), Native::new(|(context, _)| range(context))),
     ];
     let stock = jaq_core::funs().chain(jaq_std::funs()).chain(jaq_json::funs());
     stock.filter(|(name, ..)| !WITHHELD.contains(name) && !["fromjson", "range"].contains(name)).chain(own)
@@ -189,12 +193,14 @@ fn from_json(text: &Val) -> jaq_json::ValR {
 }
 
 /// jaq's own `range` yields without taking steps.
-fn range<'a>((mut context, _): jaq_core::Cv<'a, Limited>) -> jaq_core::ValXs<'a, Val> {
+fn range<'a>(mut context: jaq_core::Ctx<'a, Limited>) -> jaq_core::ValXs<'a, Val> {
     let (by, to, from) = (context.pop_var(), context.pop_var(), context.pop_var());
     if [&by, &to, &from].iter().any(|bound| !matches!(bound, Val::Num(_))) {
         return bome(Err(Error::str("range needs numbers")));
     }
     let (meter, rises) = (*context.data(), by >= Val::from(0_isize));
     let numbers = std::iter::successors(Some(from), move |last| (last.clone() + by.clone()).ok());
-    Box::new(numbers.take_while(move |next| if rises { *next < to } else { *next > to }).inspect(|_| meter.step()).map(Ok))
+    Box::new(
+        numbers.take_while(move |next| if rises { *next < to } else { *next > to }).inspect(|_| meter.step()).map(Ok),
+    )
 }

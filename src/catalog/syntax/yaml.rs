@@ -115,14 +115,20 @@ fn entries(children: Vec<Node>) -> Parsed<Vec<Entry>> {
         if is_merge(&key) {
             for source in if let Kind::List(sources) = value.kind { sources } else { vec![value] } {
                 let Kind::Map(merged) = source.kind else {
-                    return Err((key.at, flaw("<< merges only maps.", "Give it an alias of a map, such as *defaults.")));
+                    return Err((
+                        key.at,
+                        flaw("<< merges only maps.", "Give it an alias of a map, such as *defaults."),
+                    ));
                 };
                 entries.extend(merged.into_iter().filter(|(name, _)| taken.insert(name.value.clone())));
             }
         } else if let Kind::Text(name) | Kind::Bare(name) = key.kind {
             entries.push((Spanned { at: key.at, value: name }, value));
         } else {
-            return Err((key.at, flaw("This key is not text.", "Put it in quotes, or the value if it starts with {{.")));
+            return Err((
+                key.at,
+                flaw("This key is not text.", "Put it in quotes, or the value if it starts with {{."),
+            ));
         }
     }
     Ok(entries)

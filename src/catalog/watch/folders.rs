@@ -84,7 +84,11 @@ impl Folders {
     pub fn saw_writing(&self, files: &Files, since: Instant) -> bool {
         let real: Vec<_> = files.paths().filter_map(|path| path.canonicalize().ok()).collect();
         let writes = lock(&self.activity.writes);
-        let Some((path, write)) = real.iter().filter_map(|path| writes.get_key_value(path)).find(|(_, write)| write.is_open || write.at > since) else {
+        let Some((path, write)) = real
+            .iter()
+            .filter_map(|path| writes.get_key_value(path))
+            .find(|(_, write)| write.is_open || write.at > since)
+        else {
             return false;
         };
         if write.at.elapsed() > IDLE_WRITER {
@@ -127,7 +131,11 @@ fn folders_of(path: &Path) -> Vec<PathBuf> {
     let real = path.canonicalize().ok();
     let links = path.ancestors().filter(|step| step.is_symlink());
     let parents = links.chain([path.as_path()]).chain(real.as_deref()).filter_map(Path::parent);
-    parents.chain([path.as_path()]).filter(|folder| folder.is_dir()).filter_map(|folder| folder.canonicalize().ok()).collect()
+    parents
+        .chain([path.as_path()])
+        .filter(|folder| folder.is_dir())
+        .filter_map(|folder| folder.canonicalize().ok())
+        .collect()
 }
 
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {

@@ -193,7 +193,11 @@ pub struct JsonSchemaText(pub Value);
 impl Read for JsonSchemaText {
     fn read(node: &Node, report: &mut Report) -> Option<Self> {
         if !matches!(node.kind, Kind::Map(_)) {
-            report.error(node.at, "This must be a JSON Schema.", "Write a map such as { const: EUR } or { maximum: 9 }.");
+            report.error(
+                node.at,
+                "This must be a JSON Schema.",
+                "Write a map such as { const: EUR } or { maximum: 9 }.",
+            );
             return None;
         }
         Some(Self(node.to_schema(report)))
