@@ -1,4 +1,7 @@
 //! Hookgate serves n8n workflows as MCP tools. The binary is the product; this library has no stable interface.
 
 pub mod catalog;
+pub mod cli;
 pub mod domain;
+pub mod store;
+pub mod upstream;

@@ -4,7 +4,6 @@ use std::{
     collections::{HashMap, HashSet},
     net::SocketAddr,
     num::NonZeroU32,
-    path::PathBuf,
     sync::Arc,
     time::Duration,
 };
@@ -14,7 +13,7 @@ use indexmap::IndexMap;
 use serde::Serialize;
 
 use super::{Condition, Input, Jq, OutputSchema};
-use crate::domain::{Object, ResultMode, Route, Secret, Target, Upstream};
+use crate::domain::{Object, ResultMode, Route, Secret, StoreLocation, Target, Upstream};
 
 pub struct Catalog {
     /// A short hash of the catalog's files. It depends on no secret, so it can be shown.
@@ -48,12 +47,6 @@ pub struct Settings {
     pub shutdown_grace: Duration,
     pub max_request_size: usize,
     pub metrics_listen: Option<SocketAddr>,
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub enum StoreLocation {
-    Sqlite(PathBuf),
-    Postgres(Secret),
 }
 
 pub struct Client {

@@ -3,6 +3,7 @@
 mod caller;
 pub mod digest;
 pub mod json;
+mod location;
 mod outcome;
 mod record;
 mod secret;
@@ -11,6 +12,7 @@ mod target;
 mod time;
 
 pub use caller::{Caller, Identity};
+pub use location::StoreLocation;
 pub use outcome::{Code, Fault, Outcome, Payload, Verdict};
 pub use record::{Approval, Event, Key, KeyKind, Progress, Record};
 pub use secret::Secret;
@@ -26,3 +28,6 @@ pub const GET_CALL_RESULT: &str = "get_call_result";
 
 /// The argument by which a model repeats a finished write on purpose.
 pub const REPEAT_OF: &str = "repeat_of";
+
+/// Begins the token in every callback and decision URL, so that any replica knows one when a workflow echoes it.
+pub const LINK_PREFIX: &str = "hookgate-link-";

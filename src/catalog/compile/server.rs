@@ -11,12 +11,12 @@ use url::Url;
 
 use crate::{
     catalog::{
-        Settings, StoreLocation,
+        Settings,
         files::absolute,
         report::{Flaw, Report, flaw},
         written::{Field, ServerSection, Span},
     },
-    domain::Secret,
+    domain::{Secret, StoreLocation},
 };
 
 const DEFAULT_LISTEN: SocketAddr = SocketAddr::new(std::net::IpAddr::V4(Ipv4Addr::LOCALHOST), 8787);

@@ -1,0 +1,50 @@
+//! The command line: one file per command.
+
+use std::{path::PathBuf, process::ExitCode};
+
+use clap::{Args, Parser, Subcommand};
+
+use crate::catalog::Source;
+
+/// Serves n8n workflows to AI agents as MCP tools.
+#[derive(Parser)]
+#[command(name = "hookgate", version)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+
+    #[command(flatten)]
+    catalog: CatalogPaths,
+}
+
+#[derive(Subcommand)]
+enum Command {}
+
+#[derive(Args)]
+struct CatalogPaths {
+    /// A catalog file or folder; may be repeated [default: hookgate.yaml, .yml or .toml]
+    #[arg(short, long = "config", value_name = "PATH", global = true)]
+    config: Vec<PathBuf>,
+}
+
+pub fn main() -> ExitCode {
+    let Cli { command, catalog } = Cli::parse();
+    let source = Source { paths: catalog.config, flags: Vec::new() };
+    dispatch(command, source).unwrap_or_else(|error| {
+        eprintln!("{error:#}");
+        ExitCode::FAILURE
+    })
+}
+
+fn dispatch(command: Command, source: Source) -> anyhow::Result<ExitCode> {
+    match command {}
+}
+
+/// Runs a command that needs the network or the store.
+fn block_on(command: impl Future<Output = anyhow::Result<ExitCode>>) -> anyhow::Result<ExitCode> {
+    let runtime = tokio::runtime::Runtime::new()?;
+    let result = runtime.block_on(command);
+    // A read of stdin cannot be interrupted, and must not hold up the exit.
+    runtime.shutdown_background();
+    result
+}

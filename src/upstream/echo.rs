@@ -1,0 +1,38 @@
+//! The trigger's own item in a result. n8n answers with it when a workflow pauses or only passes it on.
+
+use serde_json::Value;
+
+use crate::domain::{Object, digest::Digest};
+
+/// What a Webhook node's item says of the request's journey, as opposed to its content.
+const ENVELOPE: [&str; 4] = ["headers", "webhookUrl", "executionMode", "jwtPayload"];
+const CONTENT: [&str; 3] = ["params", "query", "body"];
+
+/// Where the Hookgate Trigger puts the call's context.
+const CONTEXT: &str = "_call";
+
+/// Removes the request's envelope from each item, and tells whether the request is all there is.
+pub fn strip(result: &mut Value, arguments: &Object) -> bool {
+    match result {
+        Value::Object(item) => strip_item(item, arguments),
+        Value::Array(items) => {
+            let objects = items.iter_mut().filter_map(Value::as_object_mut);
+            let echoes = objects.map(|item| strip_item(item, arguments)).filter(|is_echo| *is_echo).count();
+            echoes > 0 && echoes == items.len()
+        }
+        _ => false,
+    }
+}
+
+fn strip_item(item: &mut Object, arguments: &Object) -> bool {
+    if item.contains_key("webhookUrl") && item.contains_key("headers") && item.contains_key("executionMode") {
+        item.retain(|key, _| !ENVELOPE.contains(&key.as_str()));
+        return item.keys().all(|key| CONTENT.contains(&key.as_str()));
+    }
+    if item.get(CONTEXT).is_some_and(|context| context.get("tool").is_some()) {
+        item.shift_remove(CONTEXT);
+        let digest = |object| Digest::new("item").object(object).finish();
+        return item.len() == arguments.len() && digest(item) == digest(arguments);
+    }
+    false
+}

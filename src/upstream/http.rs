@@ -1,0 +1,112 @@
+//! One HTTP exchange, and what is known when it breaks.
+
+use std::{error::Error, sync::OnceLock, time::Duration};
+
+use bytes::Bytes;
+use http::{Request, Response, uri::Scheme};
+use http_body_util::{BodyExt, Full, LengthLimitError, Limited};
+use hyper_rustls::{HttpsConnector, HttpsConnectorBuilder};
+use hyper_util::{
+    client::legacy::{
+        Client,
+        connect::{Connect, HttpConnector},
+    },
+    rt::{TokioExecutor, TokioTimer},
+};
+
+use super::{Attempt, MAX_RESULT_SIZE};
+use crate::domain::{Code, Outcome};
+
+/// n8n closes a connection after five idle seconds, and a write on one that is closing has an unknown outcome.
+const RETIRE_IDLE_AFTER: Duration = Duration::from_secs(2);
+const CONNECT_WITHIN: Duration = Duration::from_secs(5);
+
+type Pool<C> = Client<C, Full<Bytes>>;
+
+/// Follows no redirect, and repeats only a request of which nothing was written.
+pub struct Http {
+    plain: Pool<HttpConnector>,
+    /// Made on first use, as reading the system's certificates would be most of the start-up time.
+    tls: OnceLock<Result<Pool<HttpsConnector<HttpConnector>>, String>>,
+}
+
+pub enum Broken {
+    BeforeSending(String),
+    AfterSending(String),
+    TooLarge,
+}
+
+impl Default for Http {
+    fn default() -> Self {
+        Self { plain: pool(tcp()), tls: OnceLock::new() }
+    }
+}
+
+impl Http {
+    pub async fn exchange(&self, request: Request<Full<Bytes>>) -> Result<Response<Bytes>, Broken> {
+        let sent = if request.uri().scheme() == Some(&Scheme::HTTPS) {
+            self.tls.get_or_init(tls_pool).as_ref().map_err(|why| Broken::BeforeSending(why.clone()))?.request(request)
+        } else {
+            self.plain.request(request)
+        };
+        let (head, body) = match sent.await {
+            Ok(response) => response.into_parts(),
+            Err(error) if error.is_connect() => return Err(Broken::BeforeSending(root_cause(&error))),
+            Err(error) => return Err(Broken::AfterSending(root_cause(&error))),
+        };
+        match Limited::new(body, MAX_RESULT_SIZE).collect().await {
+            Ok(body) => Ok(Response::from_parts(head, body.to_bytes())),
+            Err(error) if error.is::<LengthLimitError>() => Err(Broken::TooLarge),
+            Err(error) => Err(Broken::AfterSending(root_cause(&*error))),
+        }
+    }
+}
+
+impl Broken {
+    pub fn into_attempt(self, upstream: &str) -> Attempt {
+        match self {
+            Self::BeforeSending(cause) => Attempt::NotYet(Outcome::NotSent(
+                Code::Unreachable.because(format!("The upstream \"{upstream}\" cannot be reached: {cause}.")),
+            )),
+            Self::AfterSending(cause) => Attempt::Over(Outcome::Unknown(Code::Unreachable.because(format!(
+                "The connection to the upstream \"{upstream}\" broke after the call was sent: {cause}."
+            )))),
+            Self::TooLarge => {
+                Attempt::Over(Outcome::Unconfirmed(Code::BadResult.because(format!(
+                    "The answer went past the limit of {} MiB and was dropped.",
+                    MAX_RESULT_SIZE >> 20
+                ))))
+            }
+        }
+    }
+}
+
+fn tcp() -> HttpConnector {
+    let mut connector = HttpConnector::new();
+    connector.enforce_http(false);
+    connector.set_nodelay(true);
+    connector.set_connect_timeout(Some(CONNECT_WITHIN));
+    // A long workflow says nothing for minutes, and a firewall forgets a connection that is silent.
+    connector.set_keepalive(Some(Duration::from_secs(30)));
+    connector
+}
+
+fn tls_pool() -> Result<Pool<HttpsConnector<HttpConnector>>, String> {
+    let builder = HttpsConnectorBuilder::new().try_with_platform_verifier().map_err(|error| error.to_string())?;
+    Ok(pool(builder.https_only().enable_http1().wrap_connector(tcp())))
+}
+
+fn pool<C: Connect + Clone>(connector: C) -> Pool<C> {
+    Client::builder(TokioExecutor::new())
+        .pool_idle_timeout(RETIRE_IDLE_AFTER)
+        .pool_timer(TokioTimer::new())
+        .build(connector)
+}
+
+/// The innermost error names the cause, and no URL.
+pub fn root_cause(mut error: &(dyn Error + 'static)) -> String {
+    while let Some(source) = error.source() {
+        error = source;
+    }
+    error.to_string()
+}

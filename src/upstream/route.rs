@@ -1,0 +1,104 @@
+//! Puts arguments into a path and a query, where they stay data.
+
+use http::Method;
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use serde_json::Value;
+
+use crate::domain::{Code, Fault, Object, Piece, Route, Target, json::as_text};
+
+const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~');
+
+/// n8n takes 16 KB of headers, and the signed token repeats the path.
+const MAX_PATH_AND_QUERY: usize = 6000;
+
+/// Refuses, before anything is recorded or approved, the arguments that a target's URL cannot carry.
+pub fn check_arguments(target: &Target, arguments: &Object) -> Result<(), Fault> {
+    match target {
+        Target::Webhook { route, .. } | Target::Api(route) if route.path.len() > 1 || !has_body(route) => {
+            path_and_query(route, arguments).map(drop)
+        }
+        _ => Ok(()),
+    }
+}
+
+pub fn has_body(route: &Route) -> bool {
+    ![Method::GET, Method::HEAD, Method::DELETE].contains(&route.method)
+}
+
+pub fn is_in_path(route: &Route, name: &str) -> bool {
+    route.path.iter().any(|piece| matches!(piece, Piece::Argument(argument) if argument == name))
+}
+
+pub fn path_and_query(route: &Route, arguments: &Object) -> Result<String, Fault> {
+    let mut url = String::new();
+    for piece in &route.path {
+        match piece {
+            Piece::Literal(text) => url.push_str(text),
+            Piece::Argument(name) => {
+                let text = arguments.get(name).map(as_text).unwrap_or_default();
+                // n8n decodes a path before it splits it, so an escaped slash would still leave the segment.
+                if text.contains(['/', '\\']) || matches!(text.trim(), "" | "." | "..") {
+                    return Err(Code::InvalidArguments.because(format!(
+                        "`{name}` goes into a URL's path, so it cannot be empty, \".\" or \"..\", or hold a slash."
+                    )));
+                }
+                url.extend(utf8_percent_encode(&text, RESERVED));
+            }
+        }
+    }
+    if !has_body(route) {
+        let mut query = Query { url: &mut url, separator: '?' };
+        for (name, value) in arguments.iter().filter(|(name, _)| !is_in_path(route, name)) {
+            query.add(without_brackets(name)?, value)?;
+        }
+    }
+    if url.len() > MAX_PATH_AND_QUERY {
+        return Err(too_long());
+    }
+    Ok(url)
+}
+
+struct Query<'a> {
+    url: &'a mut String,
+    separator: char,
+}
+
+impl Query<'_> {
+    /// Writes a value as n8n reads it back: `a=1&a=2` and `a[]=1` are arrays, `o[k]=v` is an object.
+    fn add(&mut self, name: &str, value: &Value) -> Result<(), Fault> {
+        if self.url.len() > MAX_PATH_AND_QUERY {
+            return Err(too_long());
+        }
+        match value {
+            Value::Null => Ok(()),
+            Value::Object(object) => {
+                object.iter().try_for_each(|(key, item)| self.add(&format!("{name}[{}]", without_brackets(key)?), item))
+            }
+            Value::Array(items) if items.iter().any(|item| item.is_object() || item.is_array()) => {
+                items.iter().enumerate().try_for_each(|(index, item)| self.add(&format!("{name}[{index}]"), item))
+            }
+            Value::Array(items) if items.len() == 1 => self.add(&format!("{name}[]"), &items[0]),
+            Value::Array(items) => items.iter().try_for_each(|item| self.add(name, item)),
+            scalar => {
+                self.url.push(std::mem::replace(&mut self.separator, '&'));
+                self.url.extend(utf8_percent_encode(name, RESERVED));
+                self.url.push('=');
+                self.url.extend(utf8_percent_encode(&as_text(scalar), RESERVED));
+                Ok(())
+            }
+        }
+    }
+}
+
+/// n8n reads brackets in a name as structure even when they are escaped, so `tenant[]` would add to `tenant`.
+fn without_brackets(name: &str) -> Result<&str, Fault> {
+    if name.contains(['[', ']']) {
+        return Err(Code::InvalidArguments.because("This tool's arguments go into a URL, so no name may hold [ or ]."));
+    }
+    Ok(name)
+}
+
+fn too_long() -> Fault {
+    Code::InvalidArguments
+        .because(format!("This tool's arguments go into a URL, which may take {MAX_PATH_AND_QUERY} bytes. Send less."))
+}
