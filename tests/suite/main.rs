@@ -1,0 +1,5 @@
+//! Hookgate from outside: one file per promise.
+
+mod support;
+
+mod layers;

@@ -1,0 +1,33 @@
+//! The real binary, a stand-in for n8n, clients and stores.
+#![allow(dead_code, unused_imports, unused_macros)]
+
+mod app;
+mod client;
+mod database;
+pub mod n8n;
+mod process;
+mod proxy;
+mod reply;
+
+pub use serde_json::{Value, json};
+
+pub(crate) use self::database::on_both_stores;
+pub use self::{
+    app::{CLIENT_KEY, OPERATOR_KEY, OTHER_KEY, SIGNING_SECRET, Setup, TestApp},
+    client::{Client, Exchange, RealClient},
+    database::Db,
+    n8n::{Answer, N8n, PATIENCE, Request, eventually, http},
+    process::{Output, Process},
+    proxy::{ClosedPort, Proxy},
+    reply::Reply,
+};
+
+#[track_caller]
+pub fn assert_contains(text: &str, part: &str) {
+    assert!(text.contains(part), "{part:?} is not in:\n{text}");
+}
+
+#[track_caller]
+pub fn assert_lacks(text: &str, part: &str) {
+    assert!(!text.contains(part), "{part:?} is in:\n{text}");
+}
