@@ -2,6 +2,7 @@
 //!
 //! In JSON Schema, `maximum` passes any string and `properties` any object that lacks them. Here both must fail.
 
+use indexmap::IndexSet;
 use jsonschema::{PatternOptions, Validator};
 use serde_json::Value;
 
@@ -9,7 +10,7 @@ use super::{
     report::{Flaw, flaw, suggest},
     schema::{Shape, Types, keywords, unsound},
 };
-use crate::domain::Object;
+use crate::domain::{Object, json::as_text};
 
 /// The keywords that can be made to fail closed, beside those for one type.
 const GENERAL_KEYWORDS: [&str; 7] = ["type", "enum", "const", "format", "allOf", "anyOf", "not"];
@@ -62,6 +63,9 @@ fn tighten(schema: &mut Value, negated: bool) -> Result<(), Flaw> {
     if own.is_empty() {
         return Err(says_nothing());
     }
+    if let Some((keyword, _)) = own.iter().find(|(keyword, value)| is_blank(keyword, value)) {
+        return Err(flaw(format!("`{keyword}` is empty here, so it decides nothing."), "Fill it in."));
+    }
     let negation = own.shift_remove("not");
     keywords::children_mut(schema).try_for_each(|child| tighten(child, negated))?;
     if let Some(mut negation) = negation {
@@ -80,6 +84,18 @@ fn tighten(schema: &mut Value, negated: bool) -> Result<(), Flaw> {
     Ok(())
 }
 
+/// Whether a keyword looks begun and not finished. Every value passes it, or passes the `not` around it.
+fn is_blank(keyword: &str, value: &Value) -> bool {
+    match (keyword, value) {
+        ("const", value) => value.is_null(),
+        ("not", Value::Bool(_)) => true,
+        (_, Value::String(text)) => text.is_empty(),
+        (_, Value::Array(items)) => items.iter().all(Value::is_null),
+        (_, Value::Object(entries)) => entries.is_empty() && keyword != "not",
+        _ => false,
+    }
+}
+
 /// Whether `schema` makes sense for an argument of this shape.
 pub(super) fn check_fit(schema: &Value, shape: &Shape) -> Result<(), Flaw> {
     if let Some(idle) = keywords::idle(schema, shape.types).next() {
@@ -88,6 +104,14 @@ pub(super) fn check_fit(schema: &Value, shape: &Shape) -> Result<(), Flaw> {
     if !Types::stated(schema).overlaps(shape.types) {
         return Err(flaw(format!("`type` does not fit a value of type {}.", shape.types), "Remove it."));
     }
+    let only_type = keywords::without_prose(schema).as_object().is_some_and(|own| own.keys().eq(["type"]));
+    if only_type && schema["type"] != "integer" && Types::stated(schema) == shape.types {
+        return Err(flaw(
+            "Every value of the argument has this type, so it decides nothing.",
+            "Add a test such as `maximum`.",
+        ));
+    }
+    check_choices(schema, shape)?;
     let branches = ["allOf", "anyOf"].into_iter().filter_map(|keyword| schema[keyword].as_array()).flatten();
     branches.chain(schema.get("not")).try_for_each(|branch| check_fit(branch, shape))?;
     for (name, inner) in schema["properties"].as_object().into_iter().flatten() {
@@ -102,4 +126,17 @@ pub(super) fn check_fit(schema: &Value, shape: &Shape) -> Result<(), Flaw> {
     }
     let of_items = ["items", "contains"].into_iter().filter_map(|keyword| schema.get(keyword));
     shape.items.as_ref().map_or(Ok(()), |items| of_items.into_iter().try_for_each(|inner| check_fit(inner, items)))
+}
+
+/// Under `not`, a misspelled value would exempt the very calls that it was meant to hold.
+fn check_choices(schema: &Value, shape: &Shape) -> Result<(), Flaw> {
+    let Some((named, possible)) = keywords::choices(schema).zip(shape.choices.as_deref()) else { return Ok(()) };
+    let possible: IndexSet<_> = possible.iter().map(as_text).collect();
+    match named.iter().find(|value| !value.is_null() && !possible.contains(&as_text(value))) {
+        Some(value) => {
+            let fix = suggest(&as_text(value), possible.iter().map(AsRef::as_ref));
+            Err(flaw(format!("The argument can never be {value}."), fix))
+        }
+        None => Ok(()),
+    }
 }

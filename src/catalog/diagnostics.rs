@@ -75,6 +75,11 @@ pub fn shorten(text: &str, limit: usize) -> String {
     }
 }
 
+/// Without the characters that would start a line or steer a terminal.
+pub fn printable(text: &str) -> String {
+    text.replace(|c: char| c.is_control() && c != '\t', "\u{fffd}")
+}
+
 /// The name that `written` is most likely a slip for.
 pub fn closest<'a>(written: &str, names: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let written = shorten(written, 128).to_lowercase();

@@ -11,7 +11,7 @@ use super::report::{Flaw, flaw};
 use crate::domain::digest::sha256;
 
 const MAX_FILE_SIZE: u64 = 32 << 20;
-const DEFAULT_NAMES: [&str; 3] = ["hookgate.yaml", "hookgate.yml", "hookgate.toml"];
+pub const DEFAULT_NAMES: [&str; 3] = ["hookgate.yaml", "hookgate.yml", "hookgate.toml"];
 
 /// Everything that a load looked at, whether it was there or not.
 #[derive(Clone, Debug, Default, PartialEq)]

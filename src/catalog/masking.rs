@@ -13,6 +13,9 @@ use super::{
 
 pub const MASK: &str = "***";
 
+/// In bytes. A generated catalog may be one line with thousands of problems.
+const AROUND_FOCUS: usize = 200;
+
 const OPEN_SECTIONS: &[&str] = &["tools", "approvals", "endpoints"];
 
 #[rustfmt::skip]
@@ -82,20 +85,24 @@ fn walk(node: &Node, zone: Zone, depth: usize, hidden: &mut Vec<Range<usize>>) {
     }
 }
 
-/// A line as it may be shown, and what was taken out of it.
-pub fn show(origin: &Origin, line: Range<usize>) -> (String, Vec<&str>) {
-    let Some(hidden) = &origin.hidden else { return (show_unparsed(&origin.text, line), Vec::new()) };
+/// A line as it may be shown, and what was taken out of it. Of a long line, only the part around `focus` shows.
+pub fn show(origin: &Origin, whole: Range<usize>, focus: usize) -> (String, Vec<&str>) {
+    let Some(hidden) = &origin.hidden else { return (show_unparsed(&origin.text, whole), Vec::new()) };
+    let within = |index: usize| origin.text.floor_char_boundary(index.clamp(whole.start, whole.end));
+    let line = within(focus.saturating_sub(AROUND_FOCUS))..within(focus + AROUND_FOCUS);
     let (mut shown, mut secrets, mut next) = (String::new(), Vec::new(), line.start);
     let from_here = &hidden[hidden.partition_point(|range| range.end <= line.start)..];
     for range in from_here.iter().take_while(|range| range.start < line.end) {
         let (start, end) = (range.start.max(next), range.end.clamp(next, line.end));
         shown.extend([&origin.text[next..start], MASK]);
-        secrets.push(origin.text[start..end].trim_matches(['"', '\'']));
+        secrets.push(origin.text[range.clone()].trim_matches(['"', '\'']));
         next = end;
     }
     shown.push_str(&origin.text[next..line.end]);
     // A comment beside a credential often holds the one before it.
-    if let Some(comment) = shown.find(" #").filter(|_| !secrets.is_empty() || names_a_credential(&shown)) {
+    if let Some(comment) =
+        shown.find(" #").filter(|_| line != whole || !secrets.is_empty() || names_a_credential(&shown))
+    {
         shown.truncate(comment);
     }
     (shown.trim_end().to_owned(), secrets)

@@ -195,6 +195,18 @@ impl Catalog {
     }
 }
 
+impl Dedupe {
+    /// For a key that `by` or the client names.
+    pub fn named_window(&self) -> Duration {
+        self.window.unwrap_or(Duration::from_secs(24 * 3600))
+    }
+
+    /// For a key of all arguments, which no tool with `by` has.
+    pub fn implicit_window(&self) -> Duration {
+        if self.by.is_empty() { self.window.unwrap_or(Duration::from_secs(600)) } else { self.named_window() }
+    }
+}
+
 impl Tool {
     pub fn is_write(&self) -> bool {
         !self.hints.read_only

@@ -1,10 +1,10 @@
 //! Collects the problems of one load, and finds the line of each.
 
-use std::{ops::Range, path::PathBuf};
+use std::{collections::BTreeMap, ops::Range, path::PathBuf};
 
 use super::{
     Diagnostic, Diagnostics, Severity,
-    diagnostics::{closest, shorten, some_of},
+    diagnostics::{closest, printable, shorten, some_of},
     masking,
 };
 
@@ -31,6 +31,8 @@ pub struct Origin {
 #[derive(Default)]
 pub struct Report {
     pub origins: Vec<Origin>,
+    /// What variables put at each place. It may be secret, even where no secret belongs.
+    pub expanded: BTreeMap<Place, String>,
     problems: Vec<(Place, Diagnostic)>,
     errors: usize,
     path: String,
@@ -79,9 +81,17 @@ impl Report {
         self.errors
     }
 
-    fn add(&mut self, severity: Severity, at: Place, message: String, fix: String) {
+    fn add(&mut self, severity: Severity, at: Place, mut message: String, fix: String) {
+        for value in self.expanded.get(&at).into_iter().flat_map(|value| [value, value.trim()]) {
+            message = message.replace(&format!("{value:?}"), masking::MASK);
+        }
         let (file, path) = (self.origins[at.origin].name.clone(), self.path.clone());
         self.problems.push((at, Diagnostic { severity, file, line: None, path, message, fix, source: None }));
+    }
+
+    pub fn errors_only(mut self) -> Diagnostics {
+        self.problems.retain(|(_, problem)| problem.severity == Severity::Error);
+        self.finish()
     }
 
     pub fn finish(mut self) -> Diagnostics {
@@ -101,7 +111,7 @@ fn locate(mut problem: Diagnostic, at: Place, origin: &Origin, breaks: &[usize])
         let before = breaks.partition_point(|end| *end < at.start.min(origin.text.len() - 1));
         let start = before.checked_sub(1).map_or(0, |previous| breaks[previous] + 1);
         let line = start..breaks.get(before).copied().unwrap_or(origin.text.len());
-        let (source, secrets) = masking::show(origin, line);
+        let (source, secrets) = masking::show(origin, line, at.start);
         for secret in secrets {
             problem.message = problem.message.replace(&format!("{secret:?}"), masking::MASK);
             if let Some(outer) = problem.path.strip_suffix(secret).filter(|outer| outer.ends_with('.')) {
@@ -112,7 +122,7 @@ fn locate(mut problem: Diagnostic, at: Place, origin: &Origin, breaks: &[usize])
         problem.source = Some(source);
     }
     for text in [&mut problem.path, &mut problem.message, &mut problem.fix].into_iter().chain(&mut problem.source) {
-        *text = shorten(text, 400).replace(|c: char| c.is_control() && c != '\t', "\u{fffd}");
+        *text = printable(&shorten(text, 400));
     }
     problem
 }

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::{
-    Catalog, Diagnostics, Severity, compile,
+    Catalog, Diagnostics, compile,
     files::{Files, absolute},
     overrides::overrides,
     report::{Origin, Place, Report},
@@ -40,19 +40,27 @@ impl Source {
 
     pub(super) fn load_from(&self, mode: Mode, files: &mut Files) -> Result<Catalog, Diagnostics> {
         let mut report = Report::default();
-        self.build(mode, files, &mut report).ok_or_else(|| {
-            let mut diagnostics = report.finish();
-            diagnostics.items.retain(|item| item.severity == Severity::Error);
-            diagnostics
-        })
+        self.build(mode, files, &mut report).ok_or_else(|| report.errors_only())
     }
 
     fn build(&self, mode: Mode, files: &mut Files, report: &mut Report) -> Option<Catalog> {
+        self.build_with(mode, files, report, |_| {})
+    }
+
+    /// `prepare` gets the sections before their variables are expanded.
+    pub(super) fn build_with(
+        &self,
+        mode: Mode,
+        files: &mut Files,
+        report: &mut Report,
+        prepare: impl FnOnce(&mut Vec<Entry>),
+    ) -> Option<Catalog> {
         let paths = self.resolve(files, report)?;
         let mut sections = syntax::merge(parse_all(&paths, files, report)?);
         let texts = report.origins.iter().map(|origin| origin.text.as_str()).filter(|text| !text.is_empty());
         let revision = texts.fold(Digest::new("revision"), Digest::text).finish()[..12].to_owned();
         let at = sections.first()?.0.at;
+        prepare(&mut sections);
 
         let mut variables = Variables::new(mode);
         let mut folders: Vec<_> = paths.iter().map(|path| folder_of(path)).collect();

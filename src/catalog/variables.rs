@@ -19,6 +19,8 @@ pub enum Mode {
     Live,
     /// Those that are set are used, and the values that need others go unchecked.
     Offline,
+    /// None is looked up, so only their defaults count.
+    AsWritten,
 }
 
 pub struct Variables {
@@ -33,7 +35,7 @@ impl Variables {
         let as_text = |(name, value): (std::ffi::OsString, std::ffi::OsString)| {
             Some((name.into_string().ok()?, Ok(value.into_string().ok()?)))
         };
-        Self { mode, values: std::env::vars_os().filter_map(as_text).collect() }
+        Self { mode, values: std::env::vars_os().filter(|_| mode != Mode::AsWritten).filter_map(as_text).collect() }
     }
 
     pub fn read_dotenv(&mut self, folder: &Path, files: &mut Files, report: &mut Report) {
@@ -43,7 +45,7 @@ impl Variables {
         });
         let path = folder.join(".env");
         // A folder of that name is a Python environment.
-        if files.is_absent(&path) || path.is_dir() {
+        if self.mode == Mode::AsWritten || files.is_absent(&path) || path.is_dir() {
             return;
         }
         let at = report.add_origin(Origin { name: path.display().to_string(), ..Origin::default() });
@@ -81,7 +83,9 @@ impl Variables {
                 }
             }
             Kind::Text(text) | Kind::Bare(text) if text.contains("${") => {
-                node.kind = self.fill(text, node.at, files, report).map_or(Kind::Unknown, Kind::Expanded);
+                let filled = self.fill(text, node.at, files, report);
+                report.expanded.extend(filled.clone().map(|value| (node.at, value)));
+                node.kind = filled.map_or(Kind::Unknown, Kind::Expanded);
             }
             _ => {}
         }
@@ -121,6 +125,9 @@ impl Variables {
     }
 
     fn file(&self, path: &Path, files: &mut Files) -> Result<Option<String>, Flaw> {
+        if self.mode == Mode::AsWritten {
+            return Ok(None);
+        }
         let content = files.text(path).and_then(|text| match text.trim() {
             "" => Err(flaw("It is empty.", "Put the value in it.")),
             _ => Ok(text),

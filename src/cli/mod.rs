@@ -1,5 +1,13 @@
 //! The command line: one file per command.
 
+mod completions;
+mod diff;
+mod init;
+mod keygen;
+mod output;
+mod schema;
+mod validate;
+
 use std::{path::PathBuf, process::ExitCode};
 
 use clap::{Args, Parser, Subcommand};
@@ -18,7 +26,20 @@ struct Cli {
 }
 
 #[derive(Subcommand)]
-enum Command {}
+enum Command {
+    /// Write a first catalog and its .env, and print the settings for a client
+    Init(init::Options),
+    /// Check the catalog, offline and without its secrets
+    Validate(validate::Options),
+    /// Show what a change to the catalog does to clients, access and approvals
+    Diff(diff::Options),
+    /// Print a new key and its hash
+    Keygen(keygen::Options),
+    /// Print the catalog's JSON Schema, for editors
+    Schema,
+    /// Print a completion script for a shell
+    Completions(completions::Options),
+}
 
 #[derive(Args)]
 struct CatalogPaths {
@@ -37,7 +58,14 @@ pub fn main() -> ExitCode {
 }
 
 fn dispatch(command: Command, source: Source) -> anyhow::Result<ExitCode> {
-    match command {}
+    match command {
+        Command::Init(options) => init::run(options, source),
+        Command::Validate(options) => validate::run(options, source),
+        Command::Diff(options) => diff::run(options, source),
+        Command::Keygen(options) => keygen::run(options),
+        Command::Schema => schema::run(),
+        Command::Completions(options) => completions::run(options),
+    }
 }
 
 /// Runs a command that needs the network or the store.

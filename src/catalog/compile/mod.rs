@@ -9,6 +9,7 @@ mod endpoints;
 mod keys;
 mod links;
 mod operators;
+mod portability;
 mod route;
 mod selection;
 mod server;
@@ -87,11 +88,14 @@ fn each<'a, E, T>(
 
 /// Names go into URLs, headers and metrics as they are.
 fn check_name(name: &Spanned<String>, report: &mut Report) {
-    let is_plain = name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_.-".contains(&byte));
-    if !is_plain || name.len() > 128 || name.trim_matches('.').is_empty() {
+    if !is_plain(name) || name.len() > 128 || name.trim_matches('.').is_empty() {
         let fix = "Use up to 128 of A-Z, a-z, 0-9, _, - and the dot.";
         report.error(name.at, format!("{:?} cannot be a name.", name.value), fix);
     }
+}
+
+fn is_plain(name: &str) -> bool {
+    !name.is_empty() && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_.-".contains(&byte))
 }
 
 /// Reports each of `keys` that is given, though it means nothing for `context`.

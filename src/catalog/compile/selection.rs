@@ -127,6 +127,11 @@ impl Selector {
         for item in list {
             if !item.contains(WILDCARDS) {
                 self.named(item.at, item, report);
+            } else if item.starts_with(['!', '^', '-', '~']) {
+                report.error(item.at, "A glob cannot be negated.", "List what is to be left out under `except`.");
+            } else if must_match && item.contains('{') {
+                let message = "A misspelled name among alternatives in { } would go unnoticed.";
+                report.error(item.at, message, "Make each an item of the list.");
             } else if report.accept(item.at, self.matches(item)).is_some_and(|found| found.is_empty()) {
                 let (message, fix) = (format!("{:?} matches no tool.", item.value), "Correct it or remove it.");
                 if must_match { report.error(item.at, message, fix) } else { report.warn(item.at, message, fix) }

@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::{
     arguments::{self, Sent},
-    object, refuse_unfit, scopes,
+    object, portability, refuse_unfit, scopes,
     target::{Upstreams, target},
 };
 use crate::{
@@ -86,6 +86,7 @@ impl<'a> Builder<'a> {
             definition: String::new(),
         };
         tool.definition = definition(&tool);
+        portability::check(name.at, &tool, entry, &self.server.name, report);
         Draft { tool, name, entry, sent }
     }
 

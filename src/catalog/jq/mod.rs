@@ -4,13 +4,13 @@ mod limits;
 mod program;
 mod values;
 
-use std::{sync::Arc, thread};
+use std::sync::Arc;
 
 use jaq_core::{Ctx, Filter, Vars};
 use limits::{Budget, Limited, Meter, Overrun};
 use serde_json::Value;
 
-use super::report::Flaw;
+use super::report::{Flaw, flaw};
 
 #[derive(Clone)]
 pub struct Jq {
@@ -20,7 +20,11 @@ pub struct Jq {
 
 impl Jq {
     pub(super) fn new(source: &str) -> Result<Self, Flaw> {
-        Ok(Self { source: source.into(), filter: Arc::new(program::compile(source)?) })
+        // The parser and the compiler recurse once for each level, and for each term of a chain.
+        let compiled = limits::with_room(|| program::compile(source));
+        let filter =
+            compiled.map_err(|cause| flaw(cause.to_string(), "Check that the process may start a thread."))??;
+        Ok(Self { source: source.into(), filter: Arc::new(filter) })
     }
 
     pub fn source(&self) -> &str {
@@ -30,12 +34,8 @@ impl Jq {
     /// The program's one output, or else an array of all of them. Blocks for up to about a second.
     pub fn run(&self, input: &Value) -> Result<Value, String> {
         // Most runs are short enough for any stack. The others start again on one with room for what they may build.
-        let roomy = thread::Builder::new().name("jq".into()).stack_size(limits::THREAD_STACK);
         let result = self.attempt(input, Budget::BRIEF).or_else(|overrun| match overrun {
-            Overrun::Steps | Overrun::Stack => thread::scope(|scope| {
-                let running = roomy.spawn_scoped(scope, || self.attempt(input, Budget::full(input)));
-                running.ok().and_then(|running| running.join().ok()).unwrap_or(Err(Overrun::Crash))
-            }),
+            Overrun::Steps | Overrun::Stack => limits::with_room(|| self.attempt(input, Budget::full(input)))?,
             other => Err(other),
         });
         result.unwrap_or_else(|overrun| Err(overrun.to_string()))

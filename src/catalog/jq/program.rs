@@ -16,7 +16,7 @@ use jaq_core::{
 use jaq_json::{Num, Val};
 
 use super::{
-    limits::{Limited, MAX_BYTES, Overrun},
+    limits::{Limited, MAX_BYTES, Meter, Overrun},
     values,
 };
 use crate::catalog::{
@@ -33,6 +33,7 @@ static PRELUDE: LazyLock<Vec<(Def, HashSet<&str>)>> = LazyLock::new(|| {
     let all = jaq_core::defs().chain(jaq_std::defs()).chain(jaq_json::defs());
     let with_calls = |mut def: Def| {
         let calls = calls(&mut def.body);
+        visit(&mut def.body, &mut guard);
         (def, calls)
     };
     all.filter(|def| !WITHHELD.contains(&def.name)).map(with_calls).collect()
@@ -61,7 +62,6 @@ pub fn compile(source: &str) -> Result<Filter<Limited>, Flaw> {
     })
 }
 
-/// The parser and the compiler recurse once for each level, and for each term of a chain.
 fn check_size(source: &str) -> Result<(), Flaw> {
     if source.len() > MAX_LENGTH {
         return Err(flaw("The jq program is longer than 16 KiB.", "Do more of the work in the workflow."));
@@ -95,12 +95,15 @@ fn calls<'s>(term: &mut Term<&'s str>) -> HashSet<&'s str> {
     names
 }
 
-/// `+` can double a value at each step, and `*` can repeat a string any number of times in one.
+/// `+` and interpolation can double a value at each step, and `*` can repeat a string any number of times in one.
+/// Values share their parts, so writing a small one out as text can take without end.
 fn guard(term: &mut Term<&str>) {
     let binary = |left, op, right| Term::BinOp(Box::new(left), op, Box::new(right));
+    let pipe = |left, right| binary(left, BinaryOp::Pipe(None), right);
+    let call = |name| Term::Call(name, Vec::new());
     let guarded = |left, op, right| match op {
         Math::Mul => Term::Call("!multiply", vec![left, right]),
-        _ => binary(binary(left, BinaryOp::Math(op), right), BinaryOp::Pipe(None), Term::Call("!bounded", Vec::new())),
+        _ => pipe(binary(left, BinaryOp::Math(op), right), call("!bounded")),
     };
     *term = match take(term) {
         Term::BinOp(left, BinaryOp::Math(op @ (Math::Add | Math::Mul)), right) => guarded(*left, op, *right),
@@ -108,6 +111,15 @@ fn guard(term: &mut Term<&str>) {
             let update = binary(*path, BinaryOp::Update, guarded(Term::Id, op, Term::Var("$!operand")));
             binary(*right, BinaryOp::Pipe(Some(Pattern::Var("$!operand"))), update)
         }
+        Term::Str(format, mut parts) if parts.iter().any(|part| matches!(part, StrPart::Term(_))) => {
+            for part in &mut parts {
+                if let StrPart::Term(term) = part {
+                    *term = pipe(take(term), call("!weighed"));
+                }
+            }
+            pipe(Term::Str(format, parts), call("!bounded"))
+        }
+        writer @ Term::Call("tojson" | "tobytes", _) => pipe(call("!weighed"), writer),
         other => other,
     };
 }
@@ -156,7 +168,15 @@ fn visit<'s>(term: &mut Term<&'s str>, each: &mut impl FnMut(&mut Term<&'s str>)
 }
 
 fn natives() -> impl Iterator<Item = Fun<Limited>> {
-    let own: [Fun<Limited>; 4] = [
+    let own: [Fun<Limited>; 5] = [
+        (
+            "!weighed",
+            v(0),
+            Native::new(|(context, value)| {
+                weigh(&value, context.data(), &mut { MAX_BYTES });
+                bome(Ok(value))
+            }),
+        ),
         ("!bounded", v(0), Native::new(|(_, value)| bome(Ok(bounded(value, 1))))),
         ("!multiply", v(2), Native::new(|(mut context, _)| bome(multiply(context.pop_var(), context.pop_var())))),
         ("fromjson", v(0), Native::new(|(_, text)| bome(from_json(&text)))),
@@ -174,6 +194,19 @@ fn bounded(value: Val, times: usize) -> Val {
         _ => 0,
     };
     if bytes.saturating_mul(times) > MAX_BYTES { Overrun::Size.stop() } else { value }
+}
+
+/// Takes a step for each part of `value`, as often as it occurs.
+fn weigh(value: &Val, meter: &Meter, room: &mut usize) {
+    meter.step();
+    match value {
+        Val::TStr(bytes) | Val::BStr(bytes) => {
+            *room = room.checked_sub(bytes.len()).unwrap_or_else(|| Overrun::Size.stop());
+        }
+        Val::Arr(items) => items.iter().for_each(|item| weigh(item, meter, room)),
+        Val::Obj(object) => object.iter().flat_map(|(key, item)| [key, item]).for_each(|part| weigh(part, meter, room)),
+        _ => {}
+    }
 }
 
 fn multiply(right: Val, left: Val) -> jaq_json::ValR {

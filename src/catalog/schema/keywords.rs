@@ -6,12 +6,12 @@ use super::Types;
 use crate::catalog::report::{Flaw, flaw, suggest};
 
 #[rustfmt::skip]
-const HOLD_SCHEMAS: &[&str] = &[
+pub const HOLD_SCHEMAS: &[&str] = &[
     "items", "prefixItems", "additionalItems", "unevaluatedItems", "contains", "additionalProperties",
     "unevaluatedProperties", "propertyNames", "allOf", "anyOf", "oneOf", "not", "if", "then", "else", "contentSchema",
 ];
 
-const HOLD_NAMED_SCHEMAS: &[&str] =
+pub const HOLD_NAMED_SCHEMAS: &[&str] =
     &["properties", "patternProperties", "dependentSchemas", "dependencies", "$defs", "definitions"];
 
 pub const PROSE: &[&str] = &["title", "description", "examples", "$comment"];
@@ -41,6 +41,11 @@ fn all() -> impl Iterator<Item = &'static str> + Clone {
 /// The one type that `keyword` constrains. Values of every other type pass it.
 pub fn type_for(keyword: &str) -> Option<&'static str> {
     FOR_ONE_TYPE.iter().find(|(_, keywords)| keywords.contains(&keyword)).map(|(name, _)| *name)
+}
+
+/// The values that `const` or `enum` lists.
+pub fn choices(schema: &Value) -> Option<&[Value]> {
+    schema.get("const").map(std::slice::from_ref).or(schema["enum"].as_array().map(Vec::as_slice))
 }
 
 /// The schemas directly inside `schema`.

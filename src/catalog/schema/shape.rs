@@ -7,6 +7,7 @@ use std::{fmt, sync::Arc};
 use indexmap::IndexMap;
 use serde_json::Value;
 
+use super::keywords;
 use crate::domain::json::MAX_DEPTH;
 
 const TYPE_NAMES: [&str; 6] = ["null", "boolean", "number", "string", "array", "object"];
@@ -69,6 +70,8 @@ pub struct Shape {
     pub properties: IndexMap<String, Shape>,
     pub required: Vec<String>,
     pub default: Option<Value>,
+    /// The only values that are allowed, bar null, if the schema lists them.
+    pub choices: Option<Arc<[Value]>>,
     /// Of the properties that are not named. None allows anything.
     others: Option<Arc<Shape>>,
     /// Of every item. None allows anything.
@@ -83,7 +86,15 @@ enum Join {
 
 impl Shape {
     pub fn any_of(types: Types) -> Self {
-        Self { types, properties: IndexMap::new(), required: Vec::new(), default: None, others: None, items: None }
+        Self {
+            types,
+            properties: IndexMap::new(),
+            required: Vec::new(),
+            default: None,
+            choices: None,
+            others: None,
+            items: None,
+        }
     }
 
     /// `schema` has its `$ref`s written out.
@@ -92,15 +103,12 @@ impl Shape {
         let inner = |keyword: &str, unless: &str| {
             schema.get(keyword).filter(|_| schema.get(unless).is_none()).map(|inner| Arc::new(Self::of(inner)))
         };
-        let choices = match (schema.get("const"), &schema["enum"]) {
-            _ if *schema == false => Types(0),
-            (Some(only), _) => Types::of(only),
-            (None, Value::Array(choices)) => Types::union(choices.iter().map(Types::of)),
-            _ => Types::ANY,
-        };
+        let choices = if *schema == false { Some(&[][..]) } else { keywords::choices(schema) };
+        let of_choices = choices.map_or(Types::ANY, |choices| Types::union(choices.iter().map(Types::of)));
         let properties = schema["properties"].as_object().into_iter().flatten();
         let own = Self {
-            types: Types(Types::stated(schema).0 & choices.0),
+            types: Types(Types::stated(schema).0 & of_choices.0),
+            choices: choices.map(Into::into),
             properties: properties.map(|(name, schema)| (name.clone(), Self::of(schema))).collect(),
             required: list("required").filter_map(Value::as_str).map(Into::into).collect(),
             default: schema.get("default").cloned(),
@@ -132,12 +140,24 @@ impl Shape {
             joined.types = Types(self.types.0 & other.types.0);
             joined.default = self.default.clone().or_else(|| other.default.clone());
         }
+        joined.choices = match (&self.choices, &other.choices, join) {
+            (a, b, Join::Both) => a.clone().or_else(|| b.clone()),
+            // The usual way to write an optional choice.
+            (only, _, Join::Either) if other.types == Types::named("null") => only.clone(),
+            (a, b, Join::Either) => a.as_deref().zip(b.as_deref()).map(|(a, b)| [a, b].concat().into()),
+        };
         joined.items = match decides("array") {
             Some(only) => only.items.clone(),
             None => inner(self.items.as_deref(), other.items.as_deref()).map(Arc::new),
         };
         if let Some(only) = decides("object") {
-            return Self { types: joined.types, default: joined.default, items: joined.items, ..only.clone() };
+            return Self {
+                types: joined.types,
+                default: joined.default,
+                choices: joined.choices,
+                items: joined.items,
+                ..only.clone()
+            };
         }
         for name in self.properties.keys().chain(other.properties.keys()) {
             let shape = || inner(self.property(name), other.property(name)).unwrap_or(Self::any_of(Types::ANY));

@@ -6,41 +6,51 @@ use super::{Kind, Node, distinct};
 use crate::{
     catalog::{
         report::{Flaw, Report, flaw},
-        schema::is_exact,
+        schema::{
+            is_exact,
+            keywords::{HOLD_NAMED_SCHEMAS, HOLD_SCHEMAS},
+        },
     },
     domain::Object,
 };
 
-/// What the keys around a bare value say that it is.
+/// What the keys around a value say that it is.
 #[derive(Clone, Copy, PartialEq)]
 enum Expected {
     Anything,
     Text,
     Number,
+    Schema,
+    /// Schemas under names that the user chose, which may look like keywords.
+    NamedSchemas,
 }
 
 impl Node {
     pub fn to_json(&self, report: &mut Report) -> Value {
-        self.json(false, Expected::Anything, report)
+        self.json(Expected::Anything, report)
     }
 
     /// In a JSON Schema, the keyword and the `type` beside it tell what a bare value is.
     pub fn to_schema(&self, report: &mut Report) -> Value {
-        self.json(true, Expected::Anything, report)
+        self.json(Expected::Schema, report)
     }
 
-    fn json(&self, in_schema: bool, expected: Expected, report: &mut Report) -> Value {
+    fn json(&self, expected: Expected, report: &mut Report) -> Value {
         match &self.kind {
             Kind::Null | Kind::Unknown => Value::Null,
             Kind::Text(text) | Kind::Expanded(text) => text.as_str().into(),
             Kind::Bare(text) => report.accept(self.at, bare(text, expected)).unwrap_or_else(|| text.as_str().into()),
-            Kind::List(items) => items.iter().map(|item| item.json(in_schema, expected, report)).collect(),
+            Kind::List(items) => items.iter().map(|item| item.json(expected, report)).collect(),
             Kind::Map(entries) => {
                 let stated_type = entries.iter().find(|(key, _)| key.value == "type").and_then(|(_, node)| node.text());
                 let mut object = Object::with_capacity(entries.len());
                 for (key, node) in distinct(entries, report) {
-                    let expected = if in_schema { expected_by(key, stated_type) } else { Expected::Anything };
-                    object.insert(key.value.clone(), node.json(in_schema, expected, report));
+                    let expected = match expected {
+                        Expected::Schema => expected_by(key, stated_type),
+                        Expected::NamedSchemas => Expected::Schema,
+                        _ => Expected::Anything,
+                    };
+                    object.insert(key.value.clone(), node.json(expected, report));
                 }
                 object.into()
             }
@@ -54,6 +64,8 @@ fn expected_by(keyword: &str, stated_type: Option<&str>) -> Expected {
         ("enum" | "const" | "default" | "examples", Some("number" | "integer")) => Expected::Number,
         ("enum" | "const" | "default" | "examples", Some("string")) => Expected::Text,
         ("description" | "title" | "pattern" | "required", _) => Expected::Text,
+        _ if HOLD_SCHEMAS.contains(&keyword) => Expected::Schema,
+        _ if HOLD_NAMED_SCHEMAS.contains(&keyword) => Expected::NamedSchemas,
         _ => Expected::Anything,
     }
 }

@@ -94,8 +94,10 @@ pub fn parse(path: &Path, origin: Place, report: &mut Report) -> Option<Vec<Entr
 /// Joins the sections of the same name that several files have.
 pub fn merge(sections: Vec<Entry>) -> Vec<Entry> {
     let mut merged: Vec<Entry> = Vec::new();
+    let mut positions = HashMap::new();
     for (name, section) in sections {
-        let earlier = merged.iter_mut().find(|(known, _)| known.value == name.value);
+        let position = *positions.entry(name.value.clone()).or_insert(merged.len());
+        let earlier = merged.get_mut(position);
         match (earlier.map(|(_, node)| &mut node.kind), section.kind) {
             (Some(Kind::Map(entries)), Kind::Map(more)) => entries.extend(more),
             (_, kind) => merged.push((name, Node { at: section.at, kind })),

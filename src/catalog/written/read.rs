@@ -138,6 +138,11 @@ pub fn fields<'a>(node: &'a Node, keys: &[&str], needed: &[&str], report: &mut R
             slots[index] = Slot { at: Some(name.at), node: Some(value) };
             continue;
         }
+        if name.starts_with("x-") {
+            let fix = "Put an anchor where its value is first used, as in `timeout: &slow 5m`.";
+            report.error(name.at, format!("There is no key {:?}, and none is set aside for anchors.", name.value), fix);
+            continue;
+        }
         report.unknown(name.at, "key", name, keys.iter().copied());
         // The key that was meant is not reported as missing too.
         if let Some(meant) = closest(name, keys.iter().copied()).and_then(index_of) {

@@ -1,7 +1,8 @@
 //! The kinds of value that keys take. No message here quotes a value that may be secret.
 
-use std::{net::SocketAddr, time::Duration};
+use std::{net::SocketAddr, sync::LazyLock, time::Duration};
 
+use regex::Regex;
 use serde_json::Value;
 use url::Url;
 
@@ -52,7 +53,6 @@ scalars! {
     Count: count;
     Rate: rate;
     Address: address;
-    Secret: secret;
     KeyHash: key_hash;
     WebUrl: |text| web_url(text).map(WebUrl);
     ResultMode: |text| choice(text, &[("response", Self::Response), ("callback", Self::Callback), ("none", Self::None)]);
@@ -119,9 +119,19 @@ fn address(text: &str) -> Result<Address, Flaw> {
     address.map(Address).map_err(|_| flaw(format!("{text:?} is not an address to listen on."), fix))
 }
 
-fn secret(text: &str) -> Result<Secret, Flaw> {
-    let is_name = |name: &str| name.bytes().all(|byte| byte.is_ascii_uppercase() || b"_0123456789()".contains(&byte));
-    if text.strip_prefix('$').is_some_and(is_name) || text.starts_with("{{") {
+impl Read for Secret {
+    fn read(node: &Node, report: &mut Report) -> Option<Self> {
+        scalar(node, report, |text| secret(text, matches!(node.kind, Kind::Expanded(_))))
+    }
+}
+
+fn secret(text: &str, from_variable: bool) -> Result<Secret, Flaw> {
+    // How other tools write a variable or a blank to fill in. Anyone who reads the catalog would know such a key.
+    static STAND_IN: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"^(\w+ )?(\$\(?\w+\)?|[$#%]? ?\{+[\w.$ :]+\}+|%\w+%|<.*>|\$?env[:.]\w+)$|^=?\{\{")
+            .expect("a valid pattern")
+    });
+    if !from_variable && STAND_IN.is_match(text) {
         return Err(flaw("This looks like a variable, but would be the secret itself.", "Write ${NAME}."));
     }
     if text.trim() != text {
@@ -160,6 +170,12 @@ impl BaseUrl {
             None => Ok(Self(url.as_str().trim_end_matches('/').to_owned())),
         }
     }
+}
+
+/// A URL from the command line, checked as the catalog would check it.
+pub fn base_url(text: &str) -> Result<String, String> {
+    let url = web_url(text).and_then(|url| BaseUrl::of(&url));
+    url.map(|url| url.0).map_err(|flaw| format!("{} {}", flaw.message, flaw.fix))
 }
 
 scalars! { BaseUrl: |text| BaseUrl::of(&web_url(text)?); }
