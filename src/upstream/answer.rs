@@ -5,7 +5,7 @@
 use bytes::Bytes;
 use http::{
     Response, StatusCode,
-    header::{LOCATION, WWW_AUTHENTICATE},
+    header::{CONTENT_SECURITY_POLICY, LOCATION, WWW_AUTHENTICATE},
 };
 use percent_encoding::percent_decode_str;
 use serde_json::{Value, json};
@@ -16,13 +16,16 @@ use crate::domain::{Code, Outcome, Payload, Target};
 /// n8n's own notices are short, stack trace included.
 const LONGEST_NOTICE: usize = 16 << 10;
 
+pub const NODE_FAILED: &str = "A node of the workflow failed. n8n's list of executions has the details.";
+
 /// How the Hookgate Trigger marks a request that it turned away.
 const REFUSED: &str = "x-hookgate-refused";
 
 /// What a Webhook node says, as plain text, to a request that fails its checks.
-const AUTH_REFUSALS: [&str; 10] = [
+const AUTH_REFUSALS: [&str; 11] = [
     "Authorization is required!",
     "Authorization data is wrong!",
+    "Authentication data is wrong!",
     "No token provided",
     "invalid signature",
     "invalid token",
@@ -109,8 +112,11 @@ impl Answer<'_> {
         let header = |name| self.body.headers.get(name).and_then(|value| value.to_str().ok());
         let said = || self.body.message();
         if self.status.is_redirection() {
-            // A Respond node can redirect too, after it ran. Only a proxy sends us to the same path elsewhere.
-            let is_proxy = header(LOCATION.as_str())?.split('?').next()?.ends_with(&format!("/{}", self.path));
+            // A Respond node can redirect too, after it ran. A proxy sends us to the same path elsewhere, and lacks the
+            // sandbox policy that n8n puts on a workflow's answer.
+            let is_proxy = header(LOCATION.as_str())?.split('?').next()?.ends_with(&format!("/{}", self.path))
+                && self.status != StatusCode::SEE_OTHER
+                && !header(CONTENT_SECURITY_POLICY.as_str()).is_some_and(|policy| policy.starts_with("sandbox"));
             return is_proxy.then(|| "The upstream redirects to another address. Put that one in its `url`.".into());
         }
         if let Target::Api(_) = self.sending.target {
@@ -165,10 +171,7 @@ impl Answer<'_> {
                 Code::Unreachable,
                 "n8n reported a problem and did not say whether the workflow ran. The request may be too large.".into(),
             ),
-            (500, "Error in workflow") => Outcome::workflow_failed(
-                "A node of the workflow failed. n8n's list of executions has the details.",
-                Some(status),
-            ),
+            (500, "Error in workflow") => Outcome::workflow_failed(NODE_FAILED, Some(status)),
             (524, _) => unknown(Code::Timeout, "A proxy before n8n stopped waiting for the workflow (524).".into()),
             (502..=504 | 520..=530, _) => {
                 unknown(Code::Unreachable, format!("n8n, or a proxy before it, answered {status} instead of a result."))

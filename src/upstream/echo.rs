@@ -11,13 +11,20 @@ const CONTENT: [&str; 3] = ["params", "query", "body"];
 /// Where the Hookgate Trigger puts the call's context.
 const CONTEXT: &str = "_call";
 
-/// Removes the request's envelope from each item, and tells whether the request is all there is.
+/// Removes the request's envelope at any depth, and tells whether the request is all there is.
+///
+/// The redactor knows only the catalog's secrets, and a proxy before n8n may have added headers with its own.
 pub fn strip(result: &mut Value, arguments: &Object) -> bool {
     match result {
-        Value::Object(item) => strip_item(item, arguments),
+        Value::Object(item) => {
+            let is_echo = strip_item(item, arguments);
+            for inner in item.values_mut() {
+                strip(inner, arguments);
+            }
+            is_echo
+        }
         Value::Array(items) => {
-            let objects = items.iter_mut().filter_map(Value::as_object_mut);
-            let echoes = objects.map(|item| strip_item(item, arguments)).filter(|is_echo| *is_echo).count();
+            let echoes = items.iter_mut().map(|item| strip(item, arguments)).filter(|is_echo| *is_echo).count();
             echoes > 0 && echoes == items.len()
         }
         _ => false,

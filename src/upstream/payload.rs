@@ -8,7 +8,7 @@ use http::{
 };
 use mime::Mime;
 use rmcp::model::CallToolResult;
-use serde::Deserialize;
+use serde::{Deserialize, de::IgnoredAny};
 use serde_json::Value;
 
 use super::{Redactor, echo};
@@ -32,6 +32,13 @@ impl Body<'_> {
     pub fn payload(&self) -> Payload {
         let mime = self.header(CONTENT_TYPE).and_then(|text| text.parse().ok()).unwrap_or(mime::TEXT_PLAIN);
         let is = |format| mime.subtype() == format || mime.suffix() == Some(format);
+        match self.in_buffer() {
+            // Under a JSON type it may be a workflow's own item, unless it holds a JSON file.
+            Some(bytes) if !is(mime::JSON) || serde_json::from_slice::<IgnoredAny>(&bytes).is_ok() => {
+                return Body { bytes: &bytes, ..*self }.payload();
+            }
+            _ => {}
+        }
         let is_text = mime.type_() == mime::TEXT || is(mime::JSON) || (is(mime::XML) && mime.type_() != mime::IMAGE);
         if !is_text {
             return self.file(&mime);
@@ -61,11 +68,19 @@ impl Body<'_> {
                     _ => rest.to_string(),
                 }
             }
-            Payload::Json(other) | Payload::ToolResult(other) => other.to_string(),
+            Payload::Json(mut other) | Payload::ToolResult(mut other) => {
+                echo::strip(&mut other, &Object::new());
+                other.to_string()
+            }
             Payload::Text(text) => text,
             Payload::File { mime, .. } => format!("(a file of type {mime})"),
         };
         shortened(text.trim())
+    }
+
+    /// n8n sends a file that it holds in memory as Node writes a Buffer in JSON, under the file's own type.
+    fn in_buffer(&self) -> Option<Vec<u8>> {
+        serde_json::from_slice(self.bytes.strip_prefix(br#"{"type":"Buffer","data":"#)?.strip_suffix(b"}")?).ok()
     }
 
     fn file(&self, mime: &Mime) -> Payload {

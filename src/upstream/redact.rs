@@ -47,7 +47,12 @@ impl Redactor {
             return Cow::Borrowed(REDACTED.as_bytes());
         }
         self.exact.get_or_init(|| self.compile_exact()).replace_all(bytes, |found: &Captures| {
-            if found.name("frames").is_some() { " [stack trace removed]" } else { REDACTED }
+            match &found[0] {
+                _ if found.name("frames").is_some() => " [stack trace removed]",
+                // A short secret is known by its quotes, which JSON within a text still needs.
+                [b'"', .., b'"'] => "\"[redacted]\"",
+                _ => REDACTED,
+            }
         })
     }
 

@@ -3,7 +3,7 @@
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{Redactor, payload::shortened};
+use super::{Redactor, answer::NODE_FAILED, payload::shortened};
 use crate::domain::{Code, Outcome, Payload, json::as_text};
 
 #[derive(Deserialize)]
@@ -42,7 +42,11 @@ pub fn read(body: &[u8], redactor: &Redactor) -> Option<Outcome> {
         redactor.text(&pieces.map(as_text).collect::<String>())
     };
     Some(if chunks.iter().any(|chunk| chunk.r#type == Kind::Error) {
-        Outcome::workflow_failed(format!("The workflow failed: {}", shortened(&text_of(Kind::Error))), None)
+        let message = match text_of(Kind::Error) {
+            cause if cause.is_empty() => NODE_FAILED.to_owned(),
+            cause => format!("The workflow failed: {}", shortened(&cause)),
+        };
+        Outcome::workflow_failed(message, None)
     } else if chunks.last()?.r#type == Kind::End {
         Outcome::Succeeded(Payload::Text(text_of(Kind::Item)))
     } else {
