@@ -37,7 +37,7 @@ const AUTH_REFUSALS: [&str; 11] = [
 ];
 
 pub fn read(sending: &Sending, path: &str, response: &Response<Bytes>) -> Attempt {
-    let body = Body { headers: response.headers(), bytes: response.body(), redactor: sending.redactor };
+    let body = Body::of(response, sending.redactor);
     let answer = Answer { sending, path: path.split('?').next().unwrap_or(path), status: response.status(), body };
     let notice = Notice::of(response);
     if let Some(why) = answer.not_ready(&notice) {
@@ -62,14 +62,14 @@ struct Answer<'a> {
 
 /// A body that may be n8n speaking rather than the workflow.
 #[derive(Default)]
-struct Notice<'a> {
+pub struct Notice<'a> {
     text: &'a str,
     /// The `message` of a JSON body: on success only if it has nothing else.
     message: String,
 }
 
 impl<'a> Notice<'a> {
-    fn of(response: &'a Response<Bytes>) -> Self {
+    pub fn of(response: &'a Response<Bytes>) -> Self {
         let short = Some(response.body()).filter(|body| body.len() <= LONGEST_NOTICE);
         let text = short.and_then(|body| str::from_utf8(body).ok()).unwrap_or_default().trim();
         let is_error = !response.status().is_success();
@@ -77,19 +77,26 @@ impl<'a> Notice<'a> {
         let json = json.flatten().filter(|json| is_error || json.as_object().is_some_and(|object| object.len() == 1));
         Self { text, message: json.as_ref().and_then(|json| json["message"].as_str()).unwrap_or_default().to_owned() }
     }
+
+    /// What n8n says at any address while it can serve none.
+    pub fn not_ready(&self, status: StatusCode) -> Option<&'static str> {
+        match status.as_u16() {
+            200 | 503 if self.text == "n8n is starting up. Please wait" => Some("n8n is starting up."),
+            503 if [self.text, &self.message].contains(&"Database is not ready!") => {
+                Some("n8n's database is not ready.")
+            }
+            _ => None,
+        }
+    }
 }
 
 impl Answer<'_> {
     fn not_ready(&self, notice: &Notice) -> Option<&'static str> {
         match self.status.as_u16() {
-            200 | 503 if notice.text == "n8n is starting up. Please wait" => Some("n8n is starting up."),
-            503 if [notice.text, &notice.message].contains(&"Database is not ready!") => {
-                Some("n8n's database is not ready.")
-            }
             404 if notice.text.contains("<pre>Cannot ") && notice.text.contains(self.path) => {
                 Some("n8n serves no webhooks at this address. It is starting up, or the upstream's `url` is wrong.")
             }
-            _ => None,
+            _ => notice.not_ready(self.status),
         }
     }
 

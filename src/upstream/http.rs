@@ -3,8 +3,9 @@
 use std::{error::Error, sync::OnceLock, time::Duration};
 
 use bytes::Bytes;
-use http::{Request, Response, uri::Scheme};
+use http::{HeaderMap, HeaderValue, Request, Response, header::USER_AGENT, uri::Scheme};
 use http_body_util::{BodyExt, Full, LengthLimitError, Limited};
+use hyper::body::Incoming;
 use hyper_rustls::{HttpsConnector, HttpsConnectorBuilder};
 use hyper_util::{
     client::legacy::{
@@ -15,7 +16,7 @@ use hyper_util::{
 };
 
 use super::{Attempt, MAX_RESULT_SIZE};
-use crate::domain::{Code, Outcome};
+use crate::domain::{Code, Outcome, Upstream};
 
 /// n8n closes a connection after five idle seconds, and a write on one that is closing has an unknown outcome.
 const RETIRE_IDLE_AFTER: Duration = Duration::from_secs(2);
@@ -44,26 +45,47 @@ impl Default for Http {
 
 impl Http {
     pub async fn exchange(&self, request: Request<Full<Bytes>>) -> Result<Response<Bytes>, Broken> {
+        collect(self.open(request).await?).await
+    }
+
+    /// The answer's head, with its body still to come.
+    pub async fn open(&self, request: Request<Full<Bytes>>) -> Result<Response<Limited<Incoming>>, Broken> {
         let sent = if request.uri().scheme() == Some(&Scheme::HTTPS) {
             self.tls.get_or_init(tls_pool).as_ref().map_err(|why| Broken::BeforeSending(why.clone()))?.request(request)
         } else {
             self.plain.request(request)
         };
-        let (head, body) = match sent.await {
-            Ok(response) => response.into_parts(),
-            Err(error) if error.is_connect() => return Err(Broken::BeforeSending(root_cause(&error))),
-            Err(error) => return Err(Broken::AfterSending(root_cause(&error))),
-        };
-        match Limited::new(body, MAX_RESULT_SIZE).collect().await {
-            Ok(body) => Ok(Response::from_parts(head, body.to_bytes())),
-            Err(error) if error.is::<LengthLimitError>() => Err(Broken::TooLarge),
-            Err(error) => Err(Broken::AfterSending(root_cause(&*error))),
+        match sent.await {
+            Ok(response) => Ok(response.map(|body| Limited::new(body, MAX_RESULT_SIZE))),
+            Err(error) if error.is_connect() => Err(Broken::BeforeSending(root_cause(&error).to_string())),
+            Err(error) => Err(Broken::after_sending(&error)),
         }
     }
 }
 
+pub async fn collect(response: Response<Limited<Incoming>>) -> Result<Response<Bytes>, Broken> {
+    let (head, body) = response.into_parts();
+    let body = body.collect().await.map_err(|error| Broken::after_sending(&*error))?;
+    Ok(Response::from_parts(head, body.to_bytes()))
+}
+
+/// The headers of every request to an upstream, which its own `headers` may override.
+pub fn headers_for(upstream: &Upstream) -> HeaderMap {
+    let mut headers = HeaderMap::with_capacity(upstream.headers.len() + 8);
+    headers.insert(USER_AGENT, HeaderValue::from_static(concat!("hookgate/", env!("CARGO_PKG_VERSION"))));
+    headers.extend(upstream.headers.clone());
+    headers
+}
+
 impl Broken {
-    pub fn into_attempt(self, upstream: &str) -> Attempt {
+    pub fn after_sending(error: &(dyn Error + 'static)) -> Self {
+        match root_cause(error) {
+            cause if cause.is::<LengthLimitError>() => Self::TooLarge,
+            cause => Self::AfterSending(cause.to_string()),
+        }
+    }
+
+    pub(super) fn into_attempt(self, upstream: &str) -> Attempt {
         match self {
             Self::BeforeSending(cause) => Attempt::NotYet(Outcome::NotSent(
                 Code::Unreachable.because(format!("The upstream \"{upstream}\" cannot be reached: {cause}.")),
@@ -104,9 +126,9 @@ fn pool<C: Connect + Clone>(connector: C) -> Pool<C> {
 }
 
 /// The innermost error names the cause, and no URL.
-pub fn root_cause(mut error: &(dyn Error + 'static)) -> String {
+fn root_cause<'a>(mut error: &'a (dyn Error + 'static)) -> &'a (dyn Error + 'static) {
     while let Some(source) = error.source() {
         error = source;
     }
-    error.to_string()
+    error
 }

@@ -3,22 +3,26 @@
 mod answer;
 mod echo;
 mod http;
+mod mcp;
 mod payload;
 mod redact;
 mod request;
 mod route;
 mod signing;
 mod stream;
+mod trouble;
 
 use std::time::Duration;
 
 use tokio::time::{Instant, sleep};
 
-use self::http::Http;
+use self::{http::Http, mcp::Sessions};
 pub use self::{
+    mcp::RemoteTool,
     payload::{Body, MAX_RESULT_SIZE},
     redact::Redactor,
     route::check_arguments,
+    trouble::Trouble,
 };
 use crate::domain::{Code, Object, Outcome, ResultMode, Target, Upstream};
 
@@ -56,6 +60,7 @@ enum Attempt {
 #[derive(Default)]
 pub struct Upstreams {
     http: Http,
+    sessions: Sessions,
 }
 
 impl Upstreams {
@@ -79,10 +84,13 @@ impl Upstreams {
 
     async fn attempt(&self, sending: &Sending<'_>) -> Attempt {
         let route = match sending.target {
-            Target::Webhook { route, .. } | Target::Api(route) => route,
-            Target::Mcp(_) => {
-                return Attempt::Over(Outcome::NotSent(Code::Misconfigured.because("MCP upstreams are not served.")));
+            Target::Api(_) | Target::Mcp(_) if sending.test => {
+                let fault = Code::Misconfigured.because("Only a webhook has a test URL. This tool would really run.");
+                return Attempt::Over(Outcome::NotSent(fault));
             }
+            Target::Webhook { route, .. } | Target::Api(route) => route,
+            // Boxed, so that a webhook's call does not carry the room for it.
+            Target::Mcp(tool) => return Box::pin(self.call_mcp(sending, tool)).await,
         };
         let (request, path) = match request::build(sending, route) {
             Ok(built) => built,

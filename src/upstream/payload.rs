@@ -1,9 +1,10 @@
 //! Turns a body, from an answer or a callback, into a payload that holds no secret.
 
 use base64::{Engine, engine::general_purpose::STANDARD};
+use bytes::Bytes;
 use encoding_rs::{Encoding, UTF_8};
 use http::{
-    HeaderMap,
+    HeaderMap, Response,
     header::{CONTENT_DISPOSITION, CONTENT_TYPE},
 };
 use mime::Mime;
@@ -28,7 +29,11 @@ pub struct Body<'a> {
     pub redactor: &'a Redactor,
 }
 
-impl Body<'_> {
+impl<'a> Body<'a> {
+    pub fn of(response: &'a Response<Bytes>, redactor: &'a Redactor) -> Self {
+        Self { headers: response.headers(), bytes: response.body(), redactor }
+    }
+
     pub fn payload(&self) -> Payload {
         let mime = self.header(CONTENT_TYPE).and_then(|text| text.parse().ok()).unwrap_or(mime::TEXT_PLAIN);
         let is = |format| mime.subtype() == format || mime.suffix() == Some(format);

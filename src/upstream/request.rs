@@ -2,20 +2,20 @@
 
 use bytes::Bytes;
 use http::{
-    HeaderName, Request,
-    header::{AUTHORIZATION, CONTENT_TYPE, USER_AGENT},
+    HeaderName, HeaderValue, Request,
+    header::{AUTHORIZATION, CONTENT_TYPE},
 };
 use http_body_util::Full;
 
-use super::{Sending, route, signing};
+use super::{Sending, http::headers_for, route, signing};
 use crate::domain::{Code, Fault, Object, Route, Target};
 
-const TOOL: HeaderName = HeaderName::from_static("x-hookgate-tool");
-const CALLER: HeaderName = HeaderName::from_static("x-hookgate-caller");
+pub const TOOL: HeaderName = HeaderName::from_static("x-hookgate-tool");
+pub const CALLER: HeaderName = HeaderName::from_static("x-hookgate-caller");
 const CALLBACK: HeaderName = HeaderName::from_static("x-hookgate-callback");
-const TRACEPARENT: HeaderName = HeaderName::from_static("traceparent");
-const IDEMPOTENCY_KEY: HeaderName = HeaderName::from_static("idempotency-key");
-const API_KEY: HeaderName = HeaderName::from_static("x-n8n-api-key");
+pub const TRACEPARENT: HeaderName = HeaderName::from_static("traceparent");
+pub const IDEMPOTENCY_KEY: HeaderName = HeaderName::from_static("idempotency-key");
+pub const API_KEY: HeaderName = HeaderName::from_static("x-n8n-api-key");
 
 /// The request, and its path below the webhook prefix or the API's root.
 pub fn build(sending: &Sending, route: &Route) -> Result<(Request<Full<Bytes>>, String), Fault> {
@@ -25,12 +25,10 @@ pub fn build(sending: &Sending, route: &Route) -> Result<(Request<Full<Bytes>>, 
 
     let mut request = Request::builder().method(&route.method);
     if let Some(headers) = request.headers_mut() {
-        headers.reserve(upstream.headers.len() + 8);
-        headers.insert(USER_AGENT, http::HeaderValue::from_static(concat!("hookgate/", env!("CARGO_PKG_VERSION"))));
+        *headers = headers_for(upstream);
         if route::has_body(route) {
-            headers.insert(CONTENT_TYPE, http::HeaderValue::from_static("application/json"));
+            headers.insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
         }
-        headers.extend(upstream.headers.clone());
     }
     request = request.header(TRACEPARENT, sending.traceparent);
     if let Target::Api(_) = sending.target {

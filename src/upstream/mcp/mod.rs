@@ -1,0 +1,109 @@
+//! Tools of another MCP server, over Streamable HTTP.
+//!
+//! The requests are made here and not by an SDK's client: whether a call ran shows only in the HTTP exchange, which
+//! such a client hides, and may repeat by itself.
+
+mod headers;
+mod reading;
+mod session;
+mod wire;
+
+use std::{sync::Arc, time::Duration};
+
+use http::{HeaderMap, HeaderValue};
+use moka::{future::Cache, ops::compute::Op};
+use serde_json::json;
+
+pub use self::session::RemoteTool;
+use self::{reading::Reading, session::Session, wire::Link};
+use super::{
+    Attempt, Redactor, Sending, Trouble, Upstreams,
+    request::{CALLER, IDEMPOTENCY_KEY, TOOL, TRACEPARENT},
+    trouble::in_time,
+};
+use crate::domain::{Code, Outcome, Upstream, digest::Digest};
+
+/// One for each URL and credential, so a reload that changes either starts afresh.
+pub struct Sessions(Cache<String, Arc<Session>>);
+
+impl Default for Sessions {
+    fn default() -> Self {
+        Self(Cache::builder().time_to_idle(Duration::from_secs(3600)).build())
+    }
+}
+
+impl Sessions {
+    /// Calls that arrive together share one handshake.
+    async fn get(&self, link: &Link<'_>, redactor: &Redactor) -> Result<Arc<Session>, Arc<Trouble>> {
+        let open = async { in_time(Session::open(link, redactor)).await.map(Arc::new) };
+        self.0.try_get_with(key(link.upstream), open).await
+    }
+
+    /// Leaves a newer session alone, which another call may have opened since.
+    async fn forget(&self, upstream: &Upstream, lost: &Arc<Session>) {
+        let entry = self.0.entry(key(upstream));
+        entry
+            .and_compute_with(async |held| match held {
+                Some(held) if Arc::ptr_eq(held.value(), lost) => Op::Remove,
+                _ => Op::Nop,
+            })
+            .await;
+    }
+}
+
+fn key(upstream: &Upstream) -> String {
+    let add = |digest: Digest, (name, value): (&http::HeaderName, &HeaderValue)| {
+        digest.text(name.as_str()).text(&String::from_utf8_lossy(value.as_bytes()))
+    };
+    upstream.headers.iter().fold(Digest::new("session").text(&upstream.url), add).finish()
+}
+
+impl Upstreams {
+    pub(super) async fn call_mcp(&self, sending: &Sending<'_>, tool: &str) -> Attempt {
+        let link = Link { http: &self.http, upstream: sending.upstream };
+        let session = match self.sessions.get(&link, sending.redactor).await {
+            Ok(session) => session,
+            Err(trouble) => return not_connected(sending.upstream, &trouble),
+        };
+        let params = json!({ "name": tool, "arguments": sending.arguments });
+        let reply = session.request(&link, "tools/call", params, context(sending)).await;
+        match reading::read(sending, reply) {
+            Reading::Of(attempt) => attempt,
+            Reading::TurnedAway(fault) => {
+                self.sessions.forget(sending.upstream, &session).await;
+                Attempt::NotYet(Outcome::NotSent(fault))
+            }
+        }
+    }
+
+    /// Every tool that an MCP upstream lists, asked in a session of its own.
+    pub async fn mcp_tools(&self, upstream: &Upstream, redactor: &Redactor) -> Result<Vec<RemoteTool>, Trouble> {
+        let link = Link { http: &self.http, upstream };
+        in_time(async {
+            let session = Session::greet(&link, redactor).await?;
+            let tools = session.tools(&link, redactor).await;
+            session.close(&link).await;
+            tools
+        })
+        .await
+    }
+}
+
+fn not_connected(upstream: &Upstream, trouble: &Trouble) -> Attempt {
+    let not_sent = |code: Code| {
+        Outcome::NotSent(code.because(format!("The upstream \"{}\" took no call. {trouble}", upstream.name)))
+    };
+    match trouble {
+        Trouble::Unreachable(_) => Attempt::NotYet(not_sent(Code::Unreachable)),
+        // A starting n8n has no triggers for a moment.
+        Trouble::WrongServer(_) => Attempt::NotYet(not_sent(Code::Misconfigured)),
+        Trouble::Unauthorized(_) | Trouble::Forbidden(_) => Attempt::Over(not_sent(Code::Misconfigured)),
+    }
+}
+
+/// What a webhook is told too, less the callback URL: an MCP tool has no other way to answer.
+fn context(sending: &Sending) -> HeaderMap {
+    let always = [(TOOL, sending.tool), (CALLER, sending.caller), (TRACEPARENT, sending.traceparent)];
+    let all = always.into_iter().chain(sending.record.map(|(id, _)| (IDEMPOTENCY_KEY, id)));
+    all.filter_map(|(name, value)| Some((name, HeaderValue::from_str(value).ok()?))).collect()
+}
