@@ -157,6 +157,15 @@ impl Record {
         notices.filter_map(|approval| approval.notify_at).chain(self.deadline).min()
     }
 
+    pub fn is_overdue(&self, now: Moment) -> bool {
+        self.deadline.is_some_and(|deadline| deadline <= now)
+    }
+
+    /// No process will learn what became of it, unless the workflow reports.
+    pub fn can_be_settled(&self) -> bool {
+        self.state == State::Unknown || (self.state == State::Running && self.owner.is_none())
+    }
+
     pub fn updated_at(&self) -> Moment {
         self.events.last().map_or(self.created_at, |event| event.at)
     }

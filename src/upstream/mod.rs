@@ -19,7 +19,7 @@ use tokio::time::{Instant, sleep};
 use self::{http::Http, mcp::Sessions};
 pub use self::{
     mcp::RemoteTool,
-    payload::{Body, MAX_RESULT_SIZE},
+    payload::{Body, MAX_RESULT_SIZE, shortened},
     redact::Redactor,
     route::check_arguments,
     trouble::Trouble,

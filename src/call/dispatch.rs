@@ -1,0 +1,165 @@
+//! Sending a call that was saved as `running`, and saving what came of it.
+
+use std::{pin::pin, sync::Arc, time::Duration};
+
+use tokio::time::{Instant, sleep, sleep_until, timeout};
+use tracing::warn;
+
+use super::{Calls, Live, end::fitting, limits::Slots, lines::Turn, links::Link};
+use crate::{
+    catalog::Tool,
+    domain::{Code, Moment, Outcome, Record, ResultMode, State},
+    store::{StoreError, Watching},
+    upstream::Sending,
+};
+
+/// How long past its timeout a request stays open for a late answer.
+const LINGER_FOR: Duration = Duration::from_secs(3600);
+
+const SAVE_AGAIN_AFTER: Duration = Duration::from_millis(250);
+
+/// All that a call holds while it runs.
+pub struct Cleared<'a> {
+    pub live: Arc<Live>,
+    pub tool: Arc<Tool>,
+    pub slots: Slots,
+    pub turn: Option<Turn<'a>>,
+}
+
+impl Cleared<'_> {
+    pub fn new(live: Arc<Live>, tool: Arc<Tool>, slots: Slots) -> Self {
+        Self { live, tool, slots, turn: None }
+    }
+}
+
+impl Calls {
+    pub(super) async fn dispatch(&self, running: Arc<Record>, cleared: Cleared<'_>) {
+        let Cleared { live, tool, mut slots, turn } = cleared;
+        // Held to the end, so that a duplicate also sees an outcome that could not be saved yet.
+        let mut watching = self.store.watch(&running);
+        let Ok(callback) = self.link(&tool.upstream, &running.id, Link::Callback).await else {
+            return self.take_back(&running.id).await;
+        };
+        let (caller, deadline) = (running.caller.id(), Instant::now() + tool.timeout);
+        let report_by = self.store.now() + tool.timeout;
+        let sending = Sending {
+            upstream: &tool.upstream,
+            target: &tool.target,
+            arguments: &running.arguments,
+            tool: &tool.name,
+            caller: &caller,
+            traceparent: &running.traceparent,
+            result: tool.result,
+            record: Some((&running.id, &callback)),
+            test: running.test,
+            is_read: !running.write,
+            retry_until: deadline,
+            redactor: &live.redactor,
+        };
+        self.forget_reads(&running);
+        let mut sent = pin!(self.upstreams.send(&sending));
+
+        let answer = tokio::select! {
+            biased;
+            answer = &mut sent => Some(answer),
+            () = sleep_until(deadline) => None,
+            () = reaches(&mut watching, State::is_final) => return,
+            () = self.abandoning.cancelled() => {
+                Some(Outcome::Unknown(Code::Unreachable.because("Hookgate shut down before the workflow answered.")))
+            }
+        };
+        slots.upstream = None;
+        let Some(answer) = answer else {
+            self.conclude(&mut watching, timed_out(tool.timeout)).await;
+            drop((slots, turn));
+            let _room = match self.lingering.try_acquire() {
+                Ok(room) if running.write => room,
+                _ => return,
+            };
+            if let Some(Ok(late)) = self.stopping.run_until_cancelled(timeout(LINGER_FOR, sent)).await
+                && let Some(outcome) = outcome_of(late, tool.result)
+            {
+                self.conclude(&mut watching, outcome).await;
+            }
+            return;
+        };
+        match outcome_of(answer, tool.result) {
+            Some(outcome) => self.conclude(&mut watching, outcome).await,
+            None => {
+                self.hand_to_deadline(&watching.current(), report_by).await;
+                // The workflow is still at work, which `max_concurrent` and the line for its lock must reflect.
+                if slots.tool.is_some() || turn.is_some() {
+                    self.stopping.run_until_cancelled(reaches(&mut watching, |state| state != State::Running)).await;
+                }
+            }
+        }
+    }
+
+    /// If the store fails, those who wait get the outcome all the same, and saving goes on.
+    async fn conclude(&self, watching: &mut Watching, outcome: Outcome) {
+        let known = watching.current();
+        let outcome = Arc::new(fitting(&known, outcome));
+        let save = async || {
+            let saved = self.end_with(&known, &outcome, None, |_| true).await;
+            if let (Err(_), Some(ended)) = (&saved, known.ended(&outcome, self.store.now(), None)) {
+                self.store.publish(&Arc::new(Record { version: known.version + 1, ..ended }));
+            }
+            saved
+        };
+        self.persist(&known.id, save).await;
+    }
+
+    /// After a receipt the call depends on no process, so it outlives a restart.
+    async fn hand_to_deadline(&self, known: &Arc<Record>, deadline: Moment) {
+        let received = |record: &Record, now| {
+            let noted = || Record { owner: None, deadline: Some(deadline), ..record.noted(now, "received", None, None) };
+            (record.state == State::Running && self.owns(record)).then(noted)
+        };
+        self.persist(&known.id, async || self.store.edit(known, received).await).await;
+    }
+
+    /// For a call that this process may have saved as `running`, and has not sent.
+    pub(super) async fn take_back(&self, id: &str) {
+        let outcome = Outcome::NotSent(Code::StoreUnavailable.because("The store failed before the call was sent."));
+        let take_back = async || match self.store.get_after_doubt(id).await? {
+            Some(saved) => {
+                let is_ours = |record: &Record| record.state == State::Running && self.owns(record);
+                self.end_if(&saved, outcome.clone(), None, is_ours).await.map(drop)
+            }
+            None => Ok(()),
+        };
+        self.persist(id, take_back).await;
+    }
+
+    async fn persist<T, F: Future<Output = Result<T, StoreError>>>(&self, id: &str, attempt: impl Fn() -> F) {
+        let mut is_first = true;
+        while let Err(error) = attempt().await {
+            if std::mem::take(&mut is_first) {
+                warn!(%error, id, "a call's state could not be saved; trying on");
+            }
+            if self.abandoning.run_until_cancelled(sleep(SAVE_AGAIN_AFTER)).await.is_none() {
+                return;
+            }
+        }
+    }
+}
+
+/// None if the answer is only a receipt for a result that is yet to come.
+pub fn outcome_of(answer: Outcome, mode: ResultMode) -> Option<Outcome> {
+    match (answer, mode) {
+        (Outcome::Succeeded(_) | Outcome::Unconfirmed(_), ResultMode::Callback) => None,
+        (Outcome::Succeeded(_) | Outcome::Unconfirmed(_), ResultMode::None) => Some(Outcome::Started),
+        (answer, _) => Some(answer),
+    }
+}
+
+pub fn timed_out(after: Duration) -> Outcome {
+    let after = humantime::format_duration(after);
+    Outcome::Unknown(Code::Timeout.because(format!("The workflow did not answer within {after}.")))
+}
+
+async fn reaches(watching: &mut Watching, is_reached: fn(State) -> bool) {
+    while !is_reached(watching.current().state) {
+        watching.changed().await;
+    }
+}
