@@ -3,6 +3,7 @@
 use std::{pin::pin, sync::Arc, time::Duration};
 
 use tokio::time::{Instant, sleep, sleep_until, timeout};
+use tokio_util::sync::CancellationToken;
 use tracing::warn;
 
 use super::{Calls, Live, end::fitting, limits::Slots, lines::Turn, links::Link};
@@ -99,14 +100,15 @@ impl Calls {
     async fn conclude(&self, watching: &mut Watching, outcome: Outcome) {
         let known = watching.current();
         let outcome = Arc::new(fitting(&known, outcome));
-        let save = async || {
-            let saved = self.end_with(&known, &outcome, None, |_| true).await;
-            if let (Err(_), Some(ended)) = (&saved, known.ended(&outcome, self.store.now(), None)) {
+        let mut retries = self.retries(&known.id);
+        while let Err(error) = self.end_with(&known, &outcome, None, |_| true).await {
+            if let Some(ended) = known.ended(&outcome, self.store.now(), None) {
                 self.store.publish(&Arc::new(Record { version: known.version + 1, ..ended }));
             }
-            saved
-        };
-        self.persist(&known.id, save).await;
+            if !retries.pause(error).await {
+                return;
+            }
+        }
     }
 
     /// After a receipt the call depends on no process, so it outlives a restart.
@@ -115,32 +117,45 @@ impl Calls {
             let noted = || Record { owner: None, deadline: Some(deadline), ..record.noted(now, "received", None, None) };
             (record.state == State::Running && self.owns(record)).then(noted)
         };
-        self.persist(&known.id, async || self.store.edit(known, received).await).await;
+        let mut retries = self.retries(&known.id);
+        while let Err(error) = self.store.edit(known, received).await
+            && retries.pause(error).await
+        {}
     }
 
     /// For a call that this process may have saved as `running`, and has not sent.
     pub(super) async fn take_back(&self, id: &str) {
-        let outcome = Outcome::NotSent(Code::StoreUnavailable.because("The store failed before the call was sent."));
-        let take_back = async || match self.store.get_after_doubt(id).await? {
-            Some(saved) => {
-                let is_ours = |record: &Record| record.state == State::Running && self.owns(record);
-                self.end_if(&saved, outcome.clone(), None, is_ours).await.map(drop)
-            }
-            None => Ok(()),
-        };
-        self.persist(id, take_back).await;
+        let mut retries = self.retries(id);
+        while let Err(error) = self.try_take_back(id).await
+            && retries.pause(error).await
+        {}
     }
 
-    async fn persist<T, F: Future<Output = Result<T, StoreError>>>(&self, id: &str, attempt: impl Fn() -> F) {
-        let mut is_first = true;
-        while let Err(error) = attempt().await {
-            if std::mem::take(&mut is_first) {
-                warn!(%error, id, "a call's state could not be saved; trying on");
-            }
-            if self.abandoning.run_until_cancelled(sleep(SAVE_AGAIN_AFTER)).await.is_none() {
-                return;
-            }
+    async fn try_take_back(&self, id: &str) -> Result<(), StoreError> {
+        let Some(saved) = self.store.get_after_doubt(id).await? else { return Ok(()) };
+        let outcome = Outcome::NotSent(Code::StoreUnavailable.because("The store failed before the call was sent."));
+        self.end_if(&saved, outcome, None, |record| record.state == State::Running && self.owns(record)).await.map(drop)
+    }
+
+    fn retries<'a>(&'a self, id: &'a str) -> Retries<'a> {
+        Retries { id, give_up: &self.abandoning, has_warned: false }
+    }
+}
+
+/// Saving one call's state again and again, for as long as the process lives.
+struct Retries<'a> {
+    id: &'a str,
+    give_up: &'a CancellationToken,
+    has_warned: bool,
+}
+
+impl Retries<'_> {
+    /// Whether to try again.
+    async fn pause(&mut self, error: StoreError) -> bool {
+        if !std::mem::replace(&mut self.has_warned, true) {
+            warn!(%error, id = self.id, "a call's state could not be saved; trying on");
         }
+        self.give_up.run_until_cancelled(sleep(SAVE_AGAIN_AFTER)).await.is_some()
     }
 }
 

@@ -13,7 +13,7 @@ impl Calls {
         if let Err(fault) = call.live.limits.check_rate(call) {
             return Reply::refused(&fault);
         }
-        let read = async || Reply::of_read(&call.tool, self.send_read(call).await).await;
+        let read = || async { Reply::of_read(&call.tool, self.send_read(call).await).await };
         match call.tool.cache.filter(|_| !call.test) {
             Some(lifetime) => Box::pin(call.live.cache.get_or(call, lifetime, read())).await,
             None => read().await,

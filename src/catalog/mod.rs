@@ -35,3 +35,6 @@ pub use output::OutputSchema;
 pub use source::Source;
 pub use watch::watch;
 pub use written::{base_url, json_schema};
+
+/// The keys of `server`, each of which a flag can override.
+pub const SERVER_KEYS: &[&str] = written::ServerSection::KEYS;

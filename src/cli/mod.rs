@@ -1,11 +1,16 @@
 //! The command line: one file per command.
 
+mod caller;
+mod calls;
 mod completions;
 mod diff;
 mod init;
 mod keygen;
 mod output;
+mod records;
+mod run;
 mod schema;
+mod serve;
 mod validate;
 
 use std::{path::PathBuf, process::ExitCode};
@@ -27,6 +32,12 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Serve the catalog over HTTP
+    Serve(serve::Options),
+    /// Make one call, along the same path as a client's
+    Run(run::Options),
+    /// Look at recorded calls, and decide on them
+    Calls(calls::Options),
     /// Write a first catalog and its .env, and print the settings for a client
     Init(init::Options),
     /// Check the catalog, offline and without its secrets
@@ -59,6 +70,9 @@ pub fn main() -> ExitCode {
 
 fn dispatch(command: Command, source: Source) -> anyhow::Result<ExitCode> {
     match command {
+        Command::Serve(options) => block_on(options.run(source)),
+        Command::Run(options) => block_on(options.run(source)),
+        Command::Calls(options) => block_on(options.run(source)),
         Command::Init(options) => init::run(options, source),
         Command::Validate(options) => validate::run(options, source),
         Command::Diff(options) => diff::run(options, source),

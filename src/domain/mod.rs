@@ -9,7 +9,9 @@ mod record;
 mod secret;
 mod state;
 mod target;
+pub mod text;
 mod time;
+pub mod view;
 
 pub use caller::{Caller, Identity};
 pub use location::StoreLocation;

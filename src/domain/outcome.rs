@@ -115,15 +115,19 @@ impl Outcome {
         matches!(self, Self::Denied { .. } | Self::Failed { status: Some(400..500), .. })
     }
 
+    pub fn fault(&self) -> Option<&Fault> {
+        match self {
+            Self::Failed { fault, .. } | Self::Unconfirmed(fault) | Self::Unknown(fault) | Self::NotSent(fault) => Some(fault),
+            _ => None,
+        }
+    }
+
     /// Why the call ended so, for a timeline.
     pub fn reason(&self) -> Option<&str> {
         match self {
-            Self::Succeeded(_) | Self::Started => None,
-            Self::Failed { fault, .. } | Self::Unconfirmed(fault) | Self::Unknown(fault) | Self::NotSent(fault) => {
-                Some(&fault.message)
-            }
             Self::Expired(reason) | Self::Cancelled(reason) => Some(reason),
             Self::Denied { reason } | Self::Settled { note: reason, .. } => reason.as_deref(),
+            _ => self.fault().map(|fault| fault.message.as_str()),
         }
     }
 }

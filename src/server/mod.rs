@@ -1,0 +1,46 @@
+//! All that comes in over HTTP.
+
+mod auth;
+mod body;
+mod callbacks;
+mod decisions;
+mod guard;
+mod listen;
+mod mcp;
+mod problem;
+mod shim;
+
+use std::sync::Arc;
+
+use axum::{
+    Router,
+    extract::State,
+    http::StatusCode,
+    routing::{get, post},
+};
+
+pub use self::listen::serve;
+use self::problem::Problem;
+use crate::call::Calls;
+
+pub fn router(calls: Arc<Calls>) -> Router {
+    // Probes and workflows reach us under any name, and what they may do takes a signed token.
+    let any_host = Router::new()
+        .route("/healthz", get(async || "ok\n"))
+        .route("/readyz", get(ready))
+        .route("/callbacks/{token}", post(callbacks::result))
+        .route("/callbacks/{token}/error", post(callbacks::error))
+        .route("/callbacks/{token}/progress", post(callbacks::progress))
+        .route("/decisions/{token}", post(decisions::decide).get(decisions::explain))
+        .route("/shim/tools", get(shim::tools));
+    let not_found = async || Problem::new(StatusCode::NOT_FOUND, "There is nothing here. MCP is served at /mcp.");
+    any_host.with_state(calls.clone()).merge(mcp::routes(calls)).fallback(not_found)
+}
+
+/// A store that is down leaves the process ready, since plain reads go on.
+async fn ready(State(calls): State<Arc<Calls>>) -> (StatusCode, &'static str) {
+    match calls.stopping().is_cancelled() {
+        true => (StatusCode::SERVICE_UNAVAILABLE, "shutting down\n"),
+        false => (StatusCode::OK, "ready\n"),
+    }
+}
