@@ -28,7 +28,9 @@ impl Calls {
             let approver = approval.and_then(|approval| catalog.operators.get(approval.approved_by.as_ref()?));
             if !approver.is_some_and(|approver| rule.accepts(approver)) {
                 let name = &rule.name;
-                return Err(Hindrance::Forbidden(format!("It lacks an approval that the rule \"{name}\" now asks for.")));
+                return Err(Hindrance::Forbidden(format!(
+                    "It lacks an approval that the rule \"{name}\" now asks for."
+                )));
             }
         }
         match self.unmet_requirement(tool, &record.caller.id(), record.test, &record.arguments).await {

@@ -74,7 +74,8 @@ impl Cache {
 
     fn entries(&self) -> &moka::future::Cache<String, Entry> {
         self.entries.get_or_init(|| {
-            let weight = |_: &String, entry: &Entry| (entry.result.len() + ENTRY_OVERHEAD).try_into().unwrap_or(u32::MAX);
+            let weight =
+                |_: &String, entry: &Entry| (entry.result.len() + ENTRY_OVERHEAD).try_into().unwrap_or(u32::MAX);
             // By recency, or else the entries of past generations would keep new ones out.
             let builder = moka::future::Cache::builder().eviction_policy(moka::policy::EvictionPolicy::lru());
             builder.max_capacity(MAX_BYTES).weigher(weight).expire_after(ByLifetime).build()

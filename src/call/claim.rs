@@ -6,13 +6,7 @@ use tokio::sync::oneshot;
 use tracing::warn;
 
 use super::{
-    Calls, Reply,
-    admit::Admitted,
-    advance::QUEUED_FOR,
-    dedupe::Judgement,
-    dispatch::Cleared,
-    key,
-    limits::Slots,
+    Calls, Reply, admit::Admitted, advance::QUEUED_FOR, dedupe::Judgement, dispatch::Cleared, key, limits::Slots,
 };
 use crate::{
     domain::{Approval, Code, Event, Fault, Key, Record, State},

@@ -25,7 +25,12 @@ pub struct Decision<'a> {
 
 impl Calls {
     /// An approval meets every open rule that names the operator.
-    pub async fn decide(self: &Arc<Self>, id: &str, by: &Operator, decision: Decision<'_>) -> Result<Arc<Record>, Declined> {
+    pub async fn decide(
+        self: &Arc<Self>,
+        id: &str,
+        by: &Operator,
+        decision: Decision<'_>,
+    ) -> Result<Arc<Record>, Declined> {
         self.decide_on(&self.record(id).await?, by, decision, None).await
     }
 
@@ -116,7 +121,8 @@ fn open_to(
     }
     // A rule that is gone names nobody. Whatever took its place is checked at dispatch.
     let accepts = |rule: &String| catalog.approvals.get(rule).is_none_or(|rule| rule.accepts(by));
-    let indexes: Vec<_> = open.iter().filter(|(_, approval)| accepts(&approval.rule)).map(|(index, _)| *index).collect();
+    let indexes: Vec<_> =
+        open.iter().filter(|(_, approval)| accepts(&approval.rule)).map(|(index, _)| *index).collect();
     if indexes.is_empty() {
         let rules: Vec<_> = open.iter().map(|(_, approval)| approval.rule.as_str()).collect();
         return Err(Declined::Forbidden(format!("{} is not an approver for {}.", by.name, rules.join(" or "))));

@@ -114,7 +114,8 @@ impl Calls {
     /// After a receipt the call depends on no process, so it outlives a restart.
     async fn hand_to_deadline(&self, known: &Arc<Record>, deadline: Moment) {
         let received = |record: &Record, now| {
-            let noted = || Record { owner: None, deadline: Some(deadline), ..record.noted(now, "received", None, None) };
+            let noted =
+                || Record { owner: None, deadline: Some(deadline), ..record.noted(now, "received", None, None) };
             (record.state == State::Running && self.owns(record)).then(noted)
         };
         let mut retries = self.retries(&known.id);

@@ -52,4 +52,3 @@ pub fn fitting(record: &Record, outcome: Outcome) -> Outcome {
         outcome => outcome,
     }
 }
-

@@ -104,7 +104,11 @@ impl super::Live {
 }
 
 impl<S: Copy + PartialEq, L> ByName<S, L> {
-    fn new<'a>(settings: impl Iterator<Item = (&'a String, Option<S>)>, before: Option<&Self>, make: fn(S) -> L) -> Self {
+    fn new<'a>(
+        settings: impl Iterator<Item = (&'a String, Option<S>)>,
+        before: Option<&Self>,
+        make: fn(S) -> L,
+    ) -> Self {
         let entry = |(name, setting): (&String, Option<S>)| {
             let setting = setting?;
             let kept = before.and_then(|before| before.0.get(name)).filter(|(old, _)| *old == setting);

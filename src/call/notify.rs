@@ -60,7 +60,13 @@ impl Calls {
         self.store.edit(&booked, conclude).await.map(drop)
     }
 
-    async fn send_notice(&self, live: &Live, to: &Notify, record: &Record, index: usize) -> Result<Outcome, StoreError> {
+    async fn send_notice(
+        &self,
+        live: &Live,
+        to: &Notify,
+        record: &Record,
+        index: usize,
+    ) -> Result<Outcome, StoreError> {
         let caller = record.caller.id();
         let notice = json!({
             "id": record.id,

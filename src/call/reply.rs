@@ -125,7 +125,9 @@ impl Reply {
     fn unfinished(record: &Record) -> Self {
         let standing = match (record.state, record.deadline) {
             (State::AwaitingApproval, Some(deadline)) => {
-                format!("awaits a person's approval and has not run. If it is approved by {deadline}, it runs by itself.")
+                format!(
+                    "awaits a person's approval and has not run. If it is approved by {deadline}, it runs by itself."
+                )
             }
             (State::Running, _) => "is still running.".into(),
             _ => "is waiting for its turn, and will run by itself.".into(),
@@ -141,11 +143,13 @@ impl Reply {
 
     async fn finished(tool: &Tool, record: &Record, outcome: &Outcome) -> Self {
         let (id, again) = (&record.id, || how_to_repeat(tool, record));
-        let said = |note: &Option<String>| note.as_ref().map(|note| format!(" They said: {note}\n")).unwrap_or_default();
+        let said =
+            |note: &Option<String>| note.as_ref().map(|note| format!(" They said: {note}\n")).unwrap_or_default();
         let error = |code, is_retryable, text| Self::error(record.state, code, is_retryable, text);
         match outcome {
             Outcome::Succeeded(payload) => {
-                let ran = if record.write { format!(" Call {id} did run; do not make it again.") } else { String::new() };
+                let ran =
+                    if record.write { format!(" Call {id} did run; do not make it again.") } else { String::new() };
                 Self::presented(present(tool, payload.clone()).await, &ran)
             }
             Outcome::Started => Self::succeeded_without_data(tool, format!("{STARTED} This is call {id}.")),
@@ -157,22 +161,31 @@ impl Reply {
                 let text = format!("An operator found that call {id} failed.{}{}", said(note), again());
                 error(Some(Code::WorkflowFailed), false, text)
             }
-            Outcome::Settled { verdict: Verdict::NotSent, note } => {
-                error(None, true, format!("An operator found that call {id} never ran.{} You may make it again.", said(note)))
-            }
-            Outcome::Failed { fault, .. } | Outcome::Unconfirmed(fault) if !record.write => {
-                error(Some(fault.code), fault.code.is_passing(), format!("{fault}\nCall {id} only reads, and gave no result."))
-            }
+            Outcome::Settled { verdict: Verdict::NotSent, note } => error(
+                None,
+                true,
+                format!("An operator found that call {id} never ran.{} You may make it again.", said(note)),
+            ),
+            Outcome::Failed { fault, .. } | Outcome::Unconfirmed(fault) if !record.write => error(
+                Some(fault.code),
+                fault.code.is_passing(),
+                format!("{fault}\nCall {id} only reads, and gave no result."),
+            ),
             Outcome::Failed { fault, .. } if outcome.is_refusal() => {
-                let text = format!("{fault}\nThe workflow turned call {id} down. You may try other arguments.{}", again());
+                let text =
+                    format!("{fault}\nThe workflow turned call {id} down. You may try other arguments.{}", again());
                 error(Some(fault.code), false, text)
             }
             Outcome::Failed { fault, .. } => {
-                let text = format!("{fault}\nCall {id} ran and may have done part of its work. Check what it did.{}", again());
+                let text =
+                    format!("{fault}\nCall {id} ran and may have done part of its work. Check what it did.{}", again());
                 error(Some(fault.code), false, text)
             }
             Outcome::Unconfirmed(fault) => {
-                let text = format!("{fault}\nCall {id} was started, and may have done its work. Check what it did.{}", again());
+                let text = format!(
+                    "{fault}\nCall {id} was started, and may have done its work. Check what it did.{}",
+                    again()
+                );
                 error(Some(fault.code), false, text)
             }
             Outcome::Unknown(fault) => {
@@ -190,7 +203,9 @@ impl Reply {
                 let text = format!("An operator denied call {id}, and nothing ran.{} Tell the user.", said(reason));
                 error(None, false, text)
             }
-            Outcome::Expired(why) => error(None, true, format!("Call {id} expired, and nothing ran. {why} You may make it again.")),
+            Outcome::Expired(why) => {
+                error(None, true, format!("Call {id} expired, and nothing ran. {why} You may make it again."))
+            }
             Outcome::Cancelled(why) => error(None, false, format!("Call {id} was cancelled, and nothing ran. {why}")),
         }
     }

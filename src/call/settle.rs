@@ -56,7 +56,9 @@ impl Calls {
             Some(Record { key: Some(Key { freed: true, ..key.clone() }), ..noted })
         };
         match self.store.edit(&self.record(id).await?, free).await? {
-            Edited::Left(record) if record.state.is_final() => Err(Declined::Forbidden("The call holds no key.".into())),
+            Edited::Left(record) if record.state.is_final() => {
+                Err(Declined::Forbidden("The call holds no key.".into()))
+            }
             edited => saved(edited),
         }
     }

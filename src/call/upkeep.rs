@@ -77,7 +77,9 @@ impl Calls {
 
     async fn give_up_orphans(&self) -> Result<(), StoreError> {
         let give_up = |id: String| async move {
-            let Some(orphan) = self.store.get(&id).await?.filter(|orphan| orphan.owner.is_some()) else { return Ok(()) };
+            let Some(orphan) = self.store.get(&id).await?.filter(|orphan| orphan.owner.is_some()) else {
+                return Ok(());
+            };
             let fault = Code::Unreachable.because("The Hookgate process that had the call stopped before the answer.");
             let is_orphan = |record: &Record| record.state == State::Running && record.owner == orphan.owner;
             self.end_if(&orphan, Outcome::Unknown(fault), None, is_orphan).await.map(drop)

@@ -49,8 +49,8 @@ pub struct Options {
 impl Options {
     pub async fn run(self, source: Source) -> Result<ExitCode> {
         let text = if self.arguments == "-" { read_to_string(stdin())? } else { self.arguments.clone() };
-        let arguments: Object =
-            serde_json::from_str(&text).context(r#"The arguments must be a JSON object, such as '{"sku": "A-100"}'"#)?;
+        let arguments: Object = serde_json::from_str(&text)
+            .context(r#"The arguments must be a JSON object, such as '{"sku": "A-100"}'"#)?;
         let catalog = Source { flags: self.server.0, ..source }.load()?;
         if self.test && catalog.tool(&self.tool).is_some_and(|tool| !matches!(tool.target, Target::Webhook { .. })) {
             bail!("Only a webhook has a test URL. Without --test, this call runs for real.");

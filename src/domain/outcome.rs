@@ -117,7 +117,9 @@ impl Outcome {
 
     pub fn fault(&self) -> Option<&Fault> {
         match self {
-            Self::Failed { fault, .. } | Self::Unconfirmed(fault) | Self::Unknown(fault) | Self::NotSent(fault) => Some(fault),
+            Self::Failed { fault, .. } | Self::Unconfirmed(fault) | Self::Unknown(fault) | Self::NotSent(fault) => {
+                Some(fault)
+            }
             _ => None,
         }
     }

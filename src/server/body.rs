@@ -32,6 +32,7 @@ pub async fn read(body: Body, limit: usize) -> Result<Bytes, Problem> {
 /// An empty body counts as `{}`. `expected` shows the form to a sender who got it wrong.
 pub async fn json<T: DeserializeOwned>(body: Body, expected: &str) -> Result<T, Problem> {
     let bytes = read(body, SMALL).await?;
-    serde_json::from_slice(if bytes.is_empty() { b"{}" } else { &bytes })
-        .map_err(|error| Problem::new(StatusCode::BAD_REQUEST, format!("The body must be JSON like {expected}: {error}.")))
+    serde_json::from_slice(if bytes.is_empty() { b"{}" } else { &bytes }).map_err(|error| {
+        Problem::new(StatusCode::BAD_REQUEST, format!("The body must be JSON like {expected}: {error}."))
+    })
 }

@@ -19,7 +19,12 @@ use crate::{
 
 type Receipt = Result<Json<Value>, Problem>;
 
-pub async fn result(State(calls): State<Arc<Calls>>, Path(token): Path<String>, headers: HeaderMap, body: Body) -> Receipt {
+pub async fn result(
+    State(calls): State<Arc<Calls>>,
+    Path(token): Path<String>,
+    headers: HeaderMap,
+    body: Body,
+) -> Receipt {
     let callback = calls.callback(&token).await?;
     let bytes = match body::read(body, MAX_RESULT_SIZE).await {
         // Sending it again cannot help, and the caller must not wait for the deadline.
@@ -38,13 +43,19 @@ pub async fn result(State(calls): State<Arc<Calls>>, Path(token): Path<String>, 
     Ok(receipt(&*callback.end(outcome).await?))
 }
 
-pub async fn error(State(calls): State<Arc<Calls>>, Path(token): Path<String>, headers: HeaderMap, body: Body) -> Receipt {
+pub async fn error(
+    State(calls): State<Arc<Calls>>,
+    Path(token): Path<String>,
+    headers: HeaderMap,
+    body: Body,
+) -> Receipt {
     let callback = calls.callback(&token).await?;
     let bytes = body::read(body, MAX_RESULT_SIZE).await?;
-    let message = match (upstream::Body { headers: &headers, bytes: &bytes, redactor: &calls.live().redactor }).message() {
-        said if said.is_empty() => "The workflow reported a failure.".into(),
-        said => format!("The workflow reported a failure: {said}"),
-    };
+    let message =
+        match (upstream::Body { headers: &headers, bytes: &bytes, redactor: &calls.live().redactor }).message() {
+            said if said.is_empty() => "The workflow reported a failure.".into(),
+            said => format!("The workflow reported a failure: {said}"),
+        };
     Ok(receipt(&*callback.end(Outcome::workflow_failed(message, None)).await?))
 }
 

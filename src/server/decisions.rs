@@ -24,7 +24,11 @@ struct Posted {
     reason: Option<String>,
 }
 
-pub async fn decide(State(calls): State<Arc<Calls>>, Path(token): Path<String>, body: Body) -> Result<Json<Value>, Problem> {
+pub async fn decide(
+    State(calls): State<Arc<Calls>>,
+    Path(token): Path<String>,
+    body: Body,
+) -> Result<Json<Value>, Problem> {
     let Posted { approved, by, reason } = body::json(body, FORM).await?;
     let reason = reason.map(|reason| calls.live().redactor.text(&reason));
     Ok(receipt(&*calls.decide_by_link(&token, &by, Decision { approved, reason: reason.as_deref() }).await?))

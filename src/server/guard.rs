@@ -45,7 +45,8 @@ impl Guard {
 
     /// Rebinding takes a name, so an address is always safe.
     fn allows_host(&self, host: &Authority) -> bool {
-        let is_named = |allowed: &String| [host.host(), host.as_str()].iter().any(|it| allowed.eq_ignore_ascii_case(it));
+        let is_named =
+            |allowed: &String| [host.host(), host.as_str()].iter().any(|it| allowed.eq_ignore_ascii_case(it));
         host.host().trim_matches(['[', ']']).parse::<IpAddr>().is_ok() || self.hosts.iter().any(is_named)
     }
 }

@@ -29,7 +29,8 @@ struct Claims {
 
 pub async fn tools(State(calls): State<Arc<Calls>>, headers: HeaderMap) -> Result<Json<Value>, Problem> {
     let (live, token) = (calls.live(), bearer(&headers).unwrap_or_default());
-    let is_opened = |upstream: &&Arc<Upstream>| upstream.signing_secret.as_ref().is_some_and(|key| is_signed(token, key));
+    let is_opened =
+        |upstream: &&Arc<Upstream>| upstream.signing_secret.as_ref().is_some_and(|key| is_signed(token, key));
     let opened: Vec<_> = live.catalog.upstreams.values().filter(is_opened).map(|upstream| &upstream.name).collect();
     if opened.is_empty() {
         let message = "It must be the `signing_secret` of an upstream in the catalog, and the two clocks must agree.";

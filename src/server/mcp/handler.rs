@@ -47,7 +47,8 @@ impl ServerHandler for Handler {
         let about = Implementation::new(&self.calls.settings.name, env!("CARGO_PKG_VERSION"));
         let mut info = ServerConfig::new(capabilities).with_server_info(about);
         let endpoint = self.visit.caller.endpoint.as_ref();
-        info.instructions = endpoint.and_then(|name| self.calls.live().catalog.endpoints.get(name)?.instructions.clone());
+        info.instructions =
+            endpoint.and_then(|name| self.calls.live().catalog.endpoints.get(name)?.instructions.clone());
         info
     }
 

@@ -55,7 +55,8 @@ async fn handle(State(transport): State<Arc<Transport>>, request: Request) -> Re
     let body = body::read(body, calls.settings.max_request_size).await.map_err(IntoResponse::into_response)?;
 
     let header = |name| head.headers.get(name).map(|value| String::from_utf8_lossy(value.as_bytes()).into_owned());
-    let visit = Visit { caller: Arc::new(caller), idempotency_key: header(IDEMPOTENCY_KEY), traceparent: header(TRACEPARENT) };
+    let visit =
+        Visit { caller: Arc::new(caller), idempotency_key: header(IDEMPOTENCY_KEY), traceparent: header(TRACEPARENT) };
     // rmcp wants both types named, which plain HTTP clients do not do.
     head.headers.insert(ACCEPT, axum::http::HeaderValue::from_static("application/json, text/event-stream"));
     let answer = transport.service.handle(Request::from_parts(head, Full::new(body)));

@@ -8,7 +8,7 @@ use http::{
     HeaderMap, HeaderValue, Method, Request, Response, StatusCode,
     header::{ACCEPT, CONTENT_TYPE},
 };
-use http_body_util::{Full, Limited};
+use http_body_util::{BodyExt, Full, Limited};
 use hyper::body::Incoming;
 use rmcp::model::ErrorCode;
 use serde_json::{Value, json};
@@ -120,7 +120,8 @@ impl Link<'_> {
         id: &Value,
         bookmark: &mut Bookmark,
     ) -> Result<Result<Reply, Failure>, Broken> {
-        let body = http_body_util::BodyExt::map_err(response.into_body(), std::io::Error::other);
+        // Boxed, as the compiler cannot otherwise tell that the future is `Send`.
+        let body = response.into_body().map_err(std::io::Error::other).boxed();
         let mut events = SseStream::new(body);
         while let Some(event) = events.next().await {
             let event = event.map_err(|error| Broken::after_sending(&error))?;
