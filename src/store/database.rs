@@ -4,7 +4,7 @@ use std::{fs, io, path::Path, time::Duration};
 
 use percent_encoding::{NON_ALPHANUMERIC, percent_encode};
 use sqlx::{
-    Any, AnyConnection, AnyPool, ConnectOptions, Transaction,
+    Any, AnyConnection, AnyPool, ConnectOptions, Connection, Transaction,
     any::{AnyConnectOptions, AnyPoolOptions},
 };
 use tokio::sync::{Mutex, MutexGuard};
@@ -40,7 +40,7 @@ pub struct Writing<'a> {
 }
 
 impl Database {
-    pub fn connect(location: &StoreLocation) -> Result<Self> {
+    pub async fn connect(location: &StoreLocation) -> Result<Self> {
         sqlx::any::install_default_drivers();
         let (url, is_postgres) = match location {
             StoreLocation::Postgres(url) => (url.expose().to_owned(), true),
@@ -50,6 +50,11 @@ impl Database {
             }
         };
         let options = url.parse::<AnyConnectOptions>()?.disable_statement_logging();
+        match probe(&options, is_postgres).await {
+            // Two processes that make a new file at once can find it busy, which the pool waits out.
+            Err(error) if is_postgres || error.is_lasting() => return Err(error),
+            _ => {}
+        }
         let pool = |size| {
             let pool = AnyPoolOptions::new().max_connections(size).test_before_acquire(is_postgres);
             let pool = if is_postgres {
@@ -96,6 +101,16 @@ impl Writing<'_> {
     pub async fn commit(self) -> Result<()> {
         in_time(self.transaction.commit()).await.map_err(|error| StoreError::InDoubt(error.to_string()))
     }
+}
+
+/// One connection outside the pools, which retry in silence and then report only that they timed out.
+async fn probe(options: &AnyConnectOptions, is_postgres: bool) -> Result<()> {
+    let connecting = tokio::time::timeout(CONNECT_WITHIN, options.connect());
+    let mut connection = connecting.await.unwrap_or(Err(sqlx::Error::PoolTimedOut))?;
+    if !is_postgres {
+        sqlx::raw_sql(SQLITE_SETUP).execute(&mut connection).await?;
+    }
+    in_time(connection.close()).await
 }
 
 /// A database that stops answering must become an error, not a call that hangs.

@@ -42,6 +42,6 @@ impl From<sqlx::Error> for StoreError {
 
 impl From<serde_json::Error> for StoreError {
     fn from(error: serde_json::Error) -> Self {
-        Self::Unusable(format!("a record is damaged: {error}"))
+        Self::Unusable(format!("a record cannot be written: {error}"))
     }
 }

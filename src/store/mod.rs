@@ -9,11 +9,15 @@ mod upkeep;
 mod watch;
 mod writer;
 
-use std::sync::{
-    Arc,
-    atomic::{AtomicI64, Ordering},
+use std::{
+    sync::{
+        Arc,
+        atomic::{AtomicI64, Ordering},
+    },
+    time::Instant,
 };
 
+use arc_swap::ArcSwapOption;
 use tokio::sync::{OnceCell, mpsc};
 use uuid::{NoContext, Timestamp, Uuid};
 
@@ -27,6 +31,8 @@ pub type Result<T> = std::result::Result<T, StoreError>;
 pub struct Store {
     location: Option<StoreLocation>,
     open: OnceCell<Open>,
+    /// When opening last failed, and why.
+    failure: ArcSwapOption<(Instant, StoreError)>,
     owner: String,
     /// The store's clock minus this machine's, in milliseconds.
     clock_offset: AtomicI64,
@@ -49,7 +55,14 @@ pub enum Edited {
 impl Store {
     pub fn new(location: Option<StoreLocation>) -> Self {
         let owner = Uuid::new_v4().simple().to_string();
-        Self { location, open: OnceCell::new(), owner, clock_offset: AtomicI64::new(0), watchers: Arc::default() }
+        Self {
+            location,
+            open: OnceCell::new(),
+            failure: ArcSwapOption::empty(),
+            owner,
+            clock_offset: AtomicI64::new(0),
+            watchers: Arc::default(),
+        }
     }
 
     /// Connects and migrates now rather than on first use.
@@ -130,12 +143,23 @@ impl Store {
     async fn open(&self) -> Result<&Open> {
         match self.open.get() {
             Some(open) => Ok(open),
-            None => Box::pin(self.open.get_or_try_init(|| self.open_anew())).await,
+            None => {
+                let asked = Instant::now();
+                Box::pin(self.open.get_or_try_init(|| self.open_or_share_failure(asked))).await
+            }
         }
     }
 
+    /// Those who waited for an attempt share its failure, rather than each wait for one of their own in turn.
+    async fn open_or_share_failure(&self, asked: Instant) -> Result<Open> {
+        if let Some(failure) = self.failure.load_full().filter(|failure| failure.0 > asked) {
+            return Err(failure.1.clone());
+        }
+        self.open_anew().await.inspect_err(|error| self.failure.store(Some(Arc::new((Instant::now(), error.clone())))))
+    }
+
     async fn open_anew(&self) -> Result<Open> {
-        let database = Arc::new(Database::connect(self.location.as_ref().ok_or(StoreError::NotConfigured)?)?);
+        let database = Arc::new(Database::connect(self.location.as_ref().ok_or(StoreError::NotConfigured)?).await?);
         let secret = migrate::run(&database).await?;
         // The lease comes before any record that names this process, or others would take it for dead.
         self.renew_lease_on(&database).await?;

@@ -3,11 +3,12 @@
 use std::sync::Arc;
 
 use sqlx::AssertSqlSafe;
+use tracing::warn;
 
-use super::{Result, Store, database::in_time, first_id_at};
+use super::{Result, Store, StoreError, database::in_time, first_id_at};
 use crate::domain::{Moment, Record, State};
 
-const SELECT: &str = "SELECT body, replays, last_replay_at FROM hookgate_calls";
+const SELECT: &str = "SELECT id, body, replays, last_replay_at FROM hookgate_calls";
 
 /// Which records to list. They come newest first.
 #[derive(Clone, Debug, Default)]
@@ -26,7 +27,7 @@ impl Store {
         if !id.bytes().all(|byte| byte.is_ascii_hexdigit()) {
             return Ok(None);
         }
-        Ok(self.records(format!("{SELECT} WHERE id = $1"), &[id]).await?.pop())
+        self.records(format!("{SELECT} WHERE id = $1"), &[id]).await?.pop().transpose()
     }
 
     /// Like `get`, but only after any commit that is in doubt has either landed or failed.
@@ -36,7 +37,7 @@ impl Store {
     }
 
     pub async fn holder_of(&self, key: &str) -> Result<Option<Arc<Record>>> {
-        Ok(self.records(format!("{SELECT} WHERE held_key = $1"), &[key]).await?.pop())
+        self.records(format!("{SELECT} WHERE held_key = $1"), &[key]).await?.pop().transpose()
     }
 
     pub async fn list(&self, filter: &Filter, limit: usize) -> Result<Vec<Arc<Record>>> {
@@ -54,7 +55,10 @@ impl Store {
             values.push(value);
             sql += &format!(" AND {test} ${}", values.len());
         }
-        self.records(format!("{sql} ORDER BY id DESC LIMIT {limit}"), &values).await
+        let found = self.records(format!("{sql} ORDER BY id DESC LIMIT {limit}"), &values).await?;
+        // One damaged record must not hide the others.
+        let sound = |record: Result<_>| record.inspect_err(|error| warn!(%error, "a call is not listed")).ok();
+        Ok(found.into_iter().filter_map(sound).collect())
     }
 
     /// Quick for the states that few records are in.
@@ -88,12 +92,14 @@ impl Store {
     }
 
     /// `sql` is made of this file's constants; all that comes from outside is in `values`.
-    async fn records(&self, sql: String, values: &[&str]) -> Result<Vec<Arc<Record>>> {
+    async fn records(&self, sql: String, values: &[&str]) -> Result<Vec<Result<Arc<Record>>>> {
         let query = values.iter().fold(sqlx::query_as(AssertSqlSafe(sql)), |query, value| query.bind(*value));
-        let rows: Vec<(String, i64, Option<i64>)> = in_time(query.fetch_all(&self.database().await?.readers)).await?;
-        let record = |(body, replays, last_replay_at): (String, i64, Option<i64>)| {
-            Ok(Arc::new(Record { replays, last_replay_at: last_replay_at.map(Moment), ..serde_json::from_str(&body)? }))
+        let rows = in_time(query.fetch_all(&self.database().await?.readers)).await?;
+        let record = |(id, body, replays, last_replay_at): (String, String, i64, Option<i64>)| {
+            let damaged = |error| StoreError::Unusable(format!("the record of call {id} is damaged: {error}"));
+            let record = serde_json::from_str(&body).map_err(damaged)?;
+            Ok(Arc::new(Record { replays, last_replay_at: last_replay_at.map(Moment), ..record }))
         };
-        rows.into_iter().map(record).collect()
+        Ok(rows.into_iter().map(record).collect())
     }
 }
