@@ -6,7 +6,13 @@ use tokio::sync::oneshot;
 use tracing::warn;
 
 use super::{
-    Calls, Reply, admit::Admitted, advance::QUEUED_FOR, dedupe::Judgement, dispatch::Cleared, key, limits::Slots,
+    Calls, Reply,
+    admit::Admitted,
+    advance::QUEUED_FOR,
+    dedupe::Judgement,
+    dispatch::Cleared,
+    key,
+    limits::{MAX_WAITING, Slots},
 };
 use crate::{
     domain::{Approval, Code, Event, Fault, Key, Record, State},
@@ -95,7 +101,7 @@ impl Calls {
         call.repeat_of.is_some()
             || !(tool.aliases.is_empty() && tool.requires.is_empty() && tool.approvals.is_empty())
             || limits.has_rate(call)
-            || limits.check_room(tool, &call.caller_id).is_err()
+            || self.check_room(call).is_err()
             || self.stopping.is_cancelled()
     }
 
@@ -122,8 +128,16 @@ impl Calls {
             let message = format!("{MAX_AWAITING_APPROVAL} of your calls are already awaiting approval.");
             return Err(Code::Busy.because(message).into());
         }
-        call.live.limits.check_room(&call.tool, &call.caller_id)?;
+        self.check_room(call)?;
         Ok(call.live.limits.check_rate(call)?)
+    }
+
+    /// A call that waits for a lock stands at no gate, so that line has a bound of its own.
+    fn check_room(&self, call: &Admitted) -> Result<(), Fault> {
+        if key::locks(&call.tool, &call.arguments).iter().any(|lock| self.lock_waiters.length(lock) >= MAX_WAITING) {
+            return Err(Code::Busy.because(format!("{MAX_WAITING} calls are already waiting for the same lock.")));
+        }
+        call.live.limits.check_room(&call.tool, &call.caller_id)
     }
 
     /// A call that has nothing to wait for is saved as `running` at once, which spares it a commit.

@@ -11,8 +11,8 @@ use crate::{
     domain::{Code, Fault},
 };
 
-/// How many calls of one caller may wait at one gate.
-const MAX_WAITING: usize = 10_000;
+/// How many calls of one caller may wait at one gate, and how many of all for one lock.
+pub const MAX_WAITING: usize = 10_000;
 
 pub struct Limits {
     client_rates: ByName<Rate, DefaultKeyedRateLimiter<String>>,

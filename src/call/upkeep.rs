@@ -86,7 +86,8 @@ impl Calls {
         };
         // Together, so that they share commits and the lease is renewed in time.
         for ids in self.store.orphans().await?.chunks(256).take(8) {
-            futures::future::try_join_all(ids.iter().cloned().map(give_up)).await?;
+            // One that fails is found again next time, and must not hold up the others.
+            futures::future::join_all(ids.iter().cloned().map(give_up)).await;
         }
         Ok(())
     }
