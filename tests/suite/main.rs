@@ -2,4 +2,29 @@
 
 mod support;
 
+mod access;
+mod admission;
+mod call_log;
+mod callbacks;
+mod chaos;
+mod dedupe;
 mod layers;
+mod limits;
+mod locks;
+mod long_calls;
+mod n8n_answers;
+mod operating;
+mod recovery;
+mod reload;
+mod repeats;
+mod requires;
+mod results;
+mod retention;
+mod run_command;
+mod shaping;
+mod shielding;
+mod shutdown;
+mod signing;
+mod store_faults;
+mod tasks;
+mod tool_lists;

@@ -59,14 +59,31 @@ impl Db {
 
     pub async fn connect(&self) -> AnyConnection {
         sqlx::any::install_default_drivers();
-        let scheme = if let Self::Sqlite(_) = self { "sqlite:" } else { "" };
-        AnyConnection::connect(&format!("{scheme}{}", self.setting())).await.unwrap()
+        let url =
+            if let Self::Sqlite(_) = self { format!("sqlite:{}?mode=rwc", self.setting()) } else { self.setting() };
+        AnyConnection::connect(&url).await.unwrap()
     }
 
     pub async fn execute(&self, sql: &str) {
         let mut connection = self.connect().await;
         sqlx::raw_sql(AssertSqlSafe(sql)).execute(&mut connection).await.unwrap();
         connection.close().await.unwrap();
+    }
+
+    /// Spares a test the wait for a dead process's lease. The living renew theirs.
+    pub async fn end_leases(&self) {
+        self.execute("UPDATE hookgate_owners SET lease_until = 0").await;
+    }
+
+    /// Nobody else writes until the connection is dropped.
+    pub async fn block_writes(&self) -> AnyConnection {
+        let mut connection = self.connect().await;
+        let sql = match self {
+            Self::Sqlite(_) => "BEGIN IMMEDIATE",
+            Self::Postgres(_) => "SELECT pg_advisory_lock(7525359265249850469)",
+        };
+        sqlx::raw_sql(sql).execute(&mut connection).await.unwrap();
+        connection
     }
 
     /// The first column of each row.

@@ -4,7 +4,9 @@
 mod app;
 mod client;
 mod database;
+mod events;
 pub mod n8n;
+mod outage;
 mod process;
 mod proxy;
 mod reply;
@@ -16,7 +18,9 @@ pub use self::{
     app::{CLIENT_KEY, OPERATOR_KEY, OTHER_KEY, SIGNING_SECRET, Setup, TestApp},
     client::{Client, Exchange, RealClient},
     database::Db,
+    events::Events,
     n8n::{Answer, N8n, PATIENCE, Request, eventually, http},
+    outage::Outage,
     process::{Output, Process},
     proxy::{ClosedPort, Proxy},
     reply::Reply,

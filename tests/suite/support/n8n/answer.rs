@@ -117,7 +117,8 @@ impl Row {
             (None, None) => filled(text("body").unwrap(), request).into(),
         };
         let headers = [("content-type", text("content_type")), ("location", text("location"))];
-        let headers = headers.into_iter().filter_map(|(name, value)| Some((name.into(), value?.into()))).collect();
+        let headers =
+            headers.into_iter().filter_map(|(name, value)| Some((name.into(), filled(value?, request)))).collect();
         Answer::Http { status: self.answer["status"].as_u64().unwrap() as u16, headers, body }
     }
 }

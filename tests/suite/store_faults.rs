@@ -1,0 +1,208 @@
+//! When the store fails, no write goes unrecorded and plain reads go on.
+
+use std::fs;
+
+use crate::support::*;
+
+on_both_stores!(
+    writes_are_refused_while_it_is_away,
+    an_outcome_is_told_at_once_and_saved_when_it_is_back,
+    a_callback_is_told_to_come_again,
+    one_from_a_newer_version_is_refused_by_name,
+    a_damaged_record_blocks_its_own_key_and_nothing_else,
+);
+
+const CATALOG: &str = "
+tools:
+  read: { description: A read, webhook: read, read_only: true }
+  write: { description: A write, webhook: write, input: { text: Any } }
+  job: { description: A job, webhook: job, result: callback }
+";
+
+fn text(text: &str) -> Value {
+    json!({ "text": text })
+}
+
+async fn assert_only_reads_work(app: &TestApp) {
+    let hits = app.n8n.hits("write");
+    assert!(app.call("write", text("refused")).await.has_code("store_unavailable").is_retryable());
+    assert_eq!(app.n8n.hits("write"), hits);
+    app.call("read", json!({})).await.ok();
+    assert_eq!(app.get("/readyz").await.status, 200);
+}
+
+async fn until_writes_work(app: &TestApp) {
+    eventually("a write", async || (!app.call("write", text("refused")).await.is_error()).then_some(())).await;
+}
+
+async fn writes_are_refused_while_it_is_away(db: Db) {
+    let (setup, outage) = Outage::of(Setup::on(db, CATALOG).await).await;
+    let app = setup.start().await;
+    app.call("write", text("before")).await.ok();
+
+    outage.begin().await;
+    let started_meanwhile = app.replica().await;
+    tokio::join!(assert_only_reads_work(&app), assert_only_reads_work(&started_meanwhile));
+    outage.end().await;
+
+    tokio::join!(until_writes_work(&app), until_writes_work(&started_meanwhile));
+    assert_eq!(app.n8n.hits("write"), 2);
+}
+
+async fn an_outcome_is_told_at_once_and_saved_when_it_is_back(db: Db) {
+    let (setup, outage) = Outage::of(Setup::on(db, CATALOG).await).await;
+    let (app, hold) = (setup.start().await, setup.n8n.hold("write"));
+    let calling = tokio::spawn(app.call("write", text("a")));
+    app.n8n.request("write", 1).await;
+
+    outage.begin().await;
+    hold.release();
+    let reply = calling.await.unwrap();
+    assert_eq!(reply.ok()["run"], 1);
+    outage.end().await;
+
+    assert_eq!(app.db.ids_in("succeeded", 1).await, [reply.id()]);
+}
+
+async fn a_callback_is_told_to_come_again(db: Db) {
+    let (setup, outage) = Outage::of(Setup::on(db, CATALOG).await).await;
+    let app = setup.start().await;
+    let calling = tokio::spawn(app.call("job", json!({})));
+    let job = app.n8n.request("job", 1).await;
+    let post = async || app.post_to(job.callback_url(), json!({ "pages": 3 })).await.status;
+
+    outage.begin().await;
+    assert_eq!(post().await, 503);
+    outage.end().await;
+
+    eventually("the callback to be taken", async || (post().await == 200).then_some(())).await;
+    assert_eq!(calling.await.unwrap().ok()["pages"], 3);
+}
+
+async fn one_from_a_newer_version_is_refused_by_name(db: Db) {
+    let mut app = TestApp::on(db, CATALOG).await;
+    app.call("write", text("a")).await.ok();
+    app.stop().await;
+    app.db.execute("UPDATE hookgate_meta SET value = '99' WHERE name = 'format'").await;
+    app.db.execute("UPDATE hookgate_meta SET value = '7.1.0' WHERE name = 'written_by'").await;
+
+    let mut daemon = app.spawn();
+
+    assert!(!daemon.exit().await.success());
+    assert_contains(&daemon.log(), "Hookgate 7.1.0");
+    assert_contains(app.cli(&["calls", "list"]).await.failure(), "Hookgate 7.1.0");
+    assert_eq!(app.db.texts("SELECT value FROM hookgate_meta WHERE name = 'format'").await, ["99"]);
+}
+
+async fn a_damaged_record_blocks_its_own_key_and_nothing_else(db: Db) {
+    let mut app = TestApp::on(db, CATALOG).await;
+    let _hold = app.n8n.hold("write");
+    for (index, name) in ["damaged", "sound"].into_iter().enumerate() {
+        tokio::spawn(app.client().try_call("write", text(name)));
+        app.n8n.request("write", index + 1).await;
+    }
+    let [damaged, sound] = app.db.ids_in("running", 2).await.try_into().unwrap();
+    app.daemon.kill();
+    app.db.end_leases().await;
+    app.db.execute(&format!("UPDATE hookgate_calls SET body = '{{' WHERE id = '{damaged}'")).await;
+    app.restart().await;
+
+    app.call("write", text("damaged")).await.has_code("store_unavailable");
+    app.client().outcome_of(&sound).await.has_state("unknown");
+    assert_eq!(app.n8n.hits("write"), 2);
+    assert_contains(app.cli(&["calls", "list"]).await.ok(), &sound);
+    assert_contains(app.cli(&["calls", "show", &damaged]).await.failure(), &format!("{damaged} is damaged"));
+}
+
+#[tokio::test]
+async fn a_file_that_is_no_store_stops_the_start_and_is_left_as_it_is() {
+    let setup = Setup::new(CATALOG).await;
+    let content = "This is a letter, and no database.\n".repeat(200);
+    fs::write(setup.db.setting(), &content).unwrap();
+
+    let mut daemon = setup.spawn();
+
+    assert!(!daemon.exit().await.success());
+    assert_contains(&daemon.log(), "not a database");
+    assert_eq!(fs::read_to_string(setup.db.setting()).unwrap(), content);
+}
+
+#[tokio::test]
+async fn a_file_that_another_program_has_locked_refuses_writes() {
+    let app = TestApp::start(CATALOG).await;
+    app.call("write", text("before")).await.ok();
+
+    let turn = app.db.block_writes().await;
+    assert_only_reads_work(&app).await;
+    drop(turn);
+
+    until_writes_work(&app).await;
+}
+
+#[cfg(unix)]
+#[tokio::test]
+async fn a_full_disk_refuses_writes_and_loses_none() {
+    // A limit on the size of files, here 1 MiB, fails a write as a full disk does.
+    let setup = Setup::new(CATALOG).await;
+    setup.n8n.answers("write", Answer::json(json!({})));
+    let mut app = setup.clone().under("trap '' XFSZ; ulimit -f 2048").start().await;
+    let large = |n: usize| text(&format!("{n}{}", "x".repeat(50_000)));
+
+    let mut taken = 0;
+    while !app.call("write", large(taken)).await.is_error() {
+        taken += 1;
+        assert!(taken < 100, "the disk never filled");
+    }
+    app.call("write", large(1000)).await.has_code("store_unavailable");
+    app.call("read", json!({})).await.ok();
+    assert!(taken > 0 && app.n8n.hits("write") == taken);
+
+    app.daemon.kill();
+    let roomy = setup.start().await;
+    roomy.db.end_leases().await;
+    for n in 0..taken {
+        assert_ne!(roomy.call("write", large(n)).await.code(), "store_unavailable");
+    }
+    assert!(roomy.n8n.requests("write")[taken..].iter().all(|request| request.arguments() == large(taken)));
+}
+
+#[cfg(unix)]
+#[tokio::test]
+async fn its_files_are_for_their_owner_only() {
+    use std::os::unix::fs::PermissionsExt;
+    let setup = Setup::new(CATALOG).await.env("HOOKGATE_STORE", "").under("umask 0");
+    let app = setup.start().await;
+    app.call("write", text("a")).await.ok();
+
+    let folder = app.folder().join(".local/state/hookgate");
+    let mode = |path| fs::metadata(path).unwrap().permissions().mode() & 0o777;
+    let modes: Vec<_> = fs::read_dir(&folder).unwrap().map(|entry| mode(entry.unwrap().path())).collect();
+    assert_eq!((mode(folder), modes), (0o700, vec![0o600; 3]));
+}
+
+#[tokio::test]
+async fn a_catalog_of_plain_reads_makes_none_until_it_needs_one() {
+    let app = TestApp::start("tools: { read: { description: A read, webhook: read, read_only: true } }").await;
+    app.call("read", json!({})).await.ok();
+    assert!(!fs::exists(app.db.setting()).unwrap());
+
+    app.reload(CATALOG).await;
+
+    app.call("write", text("a")).await.has_state("succeeded");
+}
+
+#[tokio::test]
+async fn a_server_that_refuses_or_says_nothing_holds_up_no_call() {
+    let (closed, silent) = (ClosedPort::reserve(), tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap());
+    let addresses = [closed.url().replace("http://", ""), silent.local_addr().unwrap().to_string()];
+    for (address, cause) in addresses.into_iter().zip(["refused", "in time"]) {
+        let store = format!("postgres://hookgate:store-password@{address}/calls");
+        let app = Setup::new(CATALOG).await.env("HOOKGATE_STORE", &store).start().await;
+
+        // Were each to wait for a connection in turn, the last would outlast the client.
+        futures::future::join_all((0..40).map(|_| assert_only_reads_work(&app))).await;
+
+        assert_contains(app.daemon.line("call refused", 1).await["error"].as_str().unwrap(), cause);
+        assert_lacks(&app.daemon.log(), "store-password");
+    }
+}
