@@ -18,6 +18,7 @@ mod overrides;
 mod report;
 mod schema;
 mod source;
+mod stack;
 mod syntax;
 mod variables;
 mod watch;

@@ -139,7 +139,9 @@ pub fn flaw(message: impl Into<String>, fix: impl Into<String>) -> Flaw {
 }
 
 pub fn suggest<'a>(name: &str, known: impl Iterator<Item = &'a str> + Clone) -> String {
-    match closest(name, known.clone()) {
+    let written_out =
+        || known.clone().filter(|known| name.len() > 2 && known.starts_with(name)).min_by_key(|known| known.len());
+    match closest(name, known.clone()).or_else(written_out) {
         Some(meant) => format!("Did you mean {meant:?}?"),
         None if known.clone().next().is_none() => "Declare it first.".into(),
         None => format!("Choose from: {}.", some_of(known)),

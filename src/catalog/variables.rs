@@ -1,6 +1,10 @@
 //! `${NAME}`, `${NAME:-default}` and `${file:PATH}`, and the `.env` that names come from.
 
-use std::{collections::HashMap, path::Path, sync::LazyLock};
+use std::{
+    collections::{HashMap, HashSet},
+    path::Path,
+    sync::LazyLock,
+};
 
 use regex::Regex;
 
@@ -39,10 +43,6 @@ impl Variables {
     }
 
     pub fn read_dotenv(&mut self, folder: &Path, files: &mut Files, report: &mut Report) {
-        static LOOSE_DOLLAR: LazyLock<Regex> = LazyLock::new(|| {
-            Regex::new(r"(?m)^\s*(?:export\s+)?(\w+) *= *(?:[^'\s](?:[^#\n]*[^\\#\n])?)?\$(?:[^{]|\z)")
-                .expect("a valid pattern")
-        });
         let path = folder.join(".env");
         // A folder of that name is a Python environment.
         if self.mode == Mode::AsWritten || files.is_absent(&path) || path.is_dir() {
@@ -60,13 +60,38 @@ impl Variables {
                 }
             }
         }
-        for name in LOOSE_DOLLAR.captures_iter(&text).map(|found| found[1].to_owned()) {
-            let message = format!("{name} in .env holds a $, which would be read as a variable.");
-            found.insert(name, Err(flaw(message, "Put the value in single quotes, or write ${NAME}.")));
-        }
+        found.extend(Self::cut_short(&text).into_iter().map(|(name, flaw)| (name, Err(flaw))));
         for (name, value) in found {
             self.values.entry(name).or_insert(value);
         }
+    }
+
+    /// The variables of a `.env` in which dotenvy would drop a `$word`, or a `${NAME}` that is not set.
+    fn cut_short(dotenv: &str) -> HashMap<String, Flaw> {
+        static ASSIGNMENT: LazyLock<Regex> = LazyLock::new(|| {
+            Regex::new(r#"(?m)^\s*(?:export\s+)?(\w+)[ \t]*=[ \t]*(?:'|("(?:[^"\\]|\\.)*"|\S*))"#)
+                .expect("a valid pattern")
+        });
+        static DOLLAR: LazyLock<Regex> =
+            LazyLock::new(|| Regex::new(r"\\.|(\$)(?:\{([^}]*)\})?").expect("a valid pattern"));
+        let (mut sound, mut flaws) = (HashSet::new(), HashMap::new());
+        for assignment in ASSIGNMENT.captures_iter(dotenv) {
+            let (name, value) = (assignment[1].to_owned(), assignment.get(2).map_or("", |value| value.as_str()));
+            let is_set = |name: &str| sound.contains(name) || std::env::var(name).is_ok();
+            let mut dollars = DOLLAR.captures_iter(value).filter(|found| found.get(1).is_some());
+            let cause = dollars.find_map(|found| match found.get(2) {
+                None => Some("a $, which would be read as a variable"),
+                Some(other) => (!is_set(other.as_str())).then_some("a ${NAME} that is not set above it"),
+            });
+            match cause {
+                Some(cause) => {
+                    let fix = "Put the value in single quotes, or write ${NAME} for a variable that is set.";
+                    flaws.insert(name.clone(), flaw(format!("{name} in .env holds {cause}."), fix));
+                }
+                None => drop(sound.insert(name)),
+            }
+        }
+        flaws
     }
 
     pub fn all(&self) -> impl Iterator<Item = (&String, &Result<String, Flaw>)> {

@@ -16,6 +16,9 @@ use crate::{
 const OWN_HEADERS: [&str; 6] =
     ["content-length", "content-type", "transfer-encoding", "connection", "traceparent", "idempotency-key"];
 
+/// What a URL that was copied from n8n holds after its base.
+const PATHS_OF_N8N: [&str; 5] = ["/webhook/", "/webhook-test/", "/workflow/", "/home/workflows/", "/api/v1/"];
+
 pub fn upstream(name: &str, entry: &UpstreamEntry, secrets: &mut Vec<Secret>, report: &mut Report) -> Upstream {
     let kind = entry.kind.value.unwrap_or(UpstreamKind::N8n);
     if kind == UpstreamKind::Mcp {
@@ -28,7 +31,14 @@ pub fn upstream(name: &str, entry: &UpstreamEntry, secrets: &mut Vec<Secret>, re
         refuse_unfit(&for_n8n, "an MCP upstream, whose credentials go in `headers`", report);
     }
     let url = entry.url.given().and_then(|(at, url)| match kind {
-        UpstreamKind::N8n => report.accept(at, BaseUrl::of(&url.0)).map(|url| url.0),
+        UpstreamKind::N8n => {
+            let path = format!("{}/", url.0.path());
+            if let Some(part) = PATHS_OF_N8N.iter().find(|part| path.contains(**part)) {
+                let fix = format!("Write n8n's own address, which ends before {part}.");
+                report.warn(at, "This looks like the URL of a webhook, the editor or the API.", fix);
+            }
+            report.accept(at, BaseUrl::of(&url.0)).map(|url| url.0)
+        }
         UpstreamKind::Mcp => {
             let credentials = url.0.query_pairs().filter(|(name, value)| names_a_credential(name) && !value.is_empty());
             secrets.extend(credentials.map(|(_, value)| Secret::new(value)));

@@ -95,7 +95,8 @@ fn compare_dedupe(old: &Tool, new: &Tool, about: &mut About) {
     };
     let is_finer = !before.by.is_empty() && (after.by.is_empty() || has_more(&after.by, &before.by));
     about.add_if(is_finer, Wider, KIND, format!("may run several calls with the same {}", before.by.join(" and ")));
-    about.add_if(!is_finer && before.by != after.by, Other, KIND, "has another dedupe key");
+    let is_coarser = !is_finer && (has_more(&before.by, &after.by) || has_more(&after.by, &before.by));
+    about.add_if(is_coarser, Other, KIND, "has a broader dedupe key, under which no earlier call is known");
     let [windows, new_windows] = [before, after].map(|dedupe| [dedupe.named_window(), dedupe.implicit_window()]);
     let is_shorter = windows.iter().zip(new_windows).any(|(before, after)| after < *before);
     about.add_if(is_shorter, Wider, KIND, "has a shorter dedupe window");

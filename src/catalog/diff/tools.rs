@@ -1,5 +1,7 @@
 //! A tool's names, what it runs, what it takes and what it gives.
 
+use std::collections::HashSet;
+
 use serde_json::Value;
 
 use super::{
@@ -80,7 +82,13 @@ fn compare_targets(old: &Tool, new: &Tool, about: &mut About) {
 }
 
 fn compare_inputs(old: &Tool, new: &Tool, about: &mut About) {
-    if old.input.schema() == new.input.schema() {
+    // The order of the arguments is the order of `required`, and means nothing.
+    let written = |tool: &Tool| {
+        let mut schema = (**tool.input.schema()).clone();
+        schema.shift_remove("required");
+        (schema, tool.input.shape.required.iter().cloned().collect::<HashSet<_>>())
+    };
+    if old.input.schema() == new.input.schema() || written(old) == written(new) {
         return;
     }
     let [before, after] = [old, new].map(|tool| {

@@ -3,7 +3,6 @@
 use std::{
     cell::Cell,
     panic::{self, AssertUnwindSafe},
-    thread,
     time::{Duration, Instant},
 };
 
@@ -13,9 +12,6 @@ use serde_json::Value;
 
 /// Of any string or array on the way, and of the output.
 pub const MAX_BYTES: usize = 128 << 20;
-
-/// Only reserved, not used. Dropping a value takes stack in proportion to its depth, which only the steps bound.
-const THREAD_STACK: usize = 512 << 20;
 
 const MAX_TIME: Duration = Duration::from_secs(1);
 
@@ -42,12 +38,6 @@ impl Overrun {
 
 pub fn catch<T>(run: impl FnOnce() -> T) -> Result<T, Overrun> {
     panic::catch_unwind(AssertUnwindSafe(run)).map_err(|cause| cause.downcast().map_or(Overrun::Crash, |cause| *cause))
-}
-
-/// Runs `work` on a thread with a deep stack.
-pub fn with_room<T: Send>(work: impl FnOnce() -> T + Send) -> Result<T, Overrun> {
-    let roomy = thread::Builder::new().name("jq".into()).stack_size(THREAD_STACK);
-    thread::scope(|scope| roomy.spawn_scoped(scope, work).ok()?.join().ok()).ok_or(Overrun::Crash)
 }
 
 #[derive(Clone, Copy)]

@@ -10,7 +10,7 @@ use jaq_core::{Ctx, Filter, Vars};
 use limits::{Budget, Limited, Meter, Overrun};
 use serde_json::Value;
 
-use super::report::{Flaw, flaw};
+use super::{report::Flaw, stack::with_room};
 
 #[derive(Clone)]
 pub struct Jq {
@@ -21,9 +21,7 @@ pub struct Jq {
 impl Jq {
     pub(super) fn new(source: &str) -> Result<Self, Flaw> {
         // The parser and the compiler recurse once for each level, and for each term of a chain.
-        let compiled = limits::with_room(|| program::compile(source));
-        let filter =
-            compiled.map_err(|cause| flaw(cause.to_string(), "Check that the process may start a thread."))??;
+        let filter = with_room(|| program::compile(source))??;
         Ok(Self { source: source.into(), filter: Arc::new(filter) })
     }
 
@@ -35,7 +33,9 @@ impl Jq {
     pub fn run(&self, input: &Value) -> Result<Value, String> {
         // Most runs are short enough for any stack. The others start again on one with room for what they may build.
         let result = self.attempt(input, Budget::BRIEF).or_else(|overrun| match overrun {
-            Overrun::Steps | Overrun::Stack => limits::with_room(|| self.attempt(input, Budget::full(input)))?,
+            Overrun::Steps | Overrun::Stack => {
+                with_room(|| self.attempt(input, Budget::full(input))).map_err(|_| Overrun::Crash)?
+            }
             other => Err(other),
         });
         result.unwrap_or_else(|overrun| Err(overrun.to_string()))

@@ -9,10 +9,12 @@ use std::{collections::HashMap, ops::Deref, path::Path};
 use super::{
     files::has_extension,
     masking,
-    report::{Flaw, Place, Report},
+    report::{Flaw, Place, Report, flaw},
 };
 
 const MAX_NESTING: usize = 64;
+
+type Parsed<T> = Result<T, (Place, Flaw)>;
 
 #[derive(Clone, Debug)]
 pub struct Node {
@@ -62,8 +64,7 @@ impl Node {
 /// The sections of the file at `origin`, or nothing if it does not parse.
 pub fn parse(path: &Path, origin: Place, report: &mut Report) -> Option<Vec<Entry>> {
     let text = &report.origins[origin.origin].text;
-    let parsed: Result<_, (Place, Flaw)> =
-        if has_extension(path, "toml") { toml::parse(text, origin) } else { yaml::parse(text, origin) };
+    let parsed = if has_extension(path, "toml") { toml::parse(text, origin) } else { yaml::parse(text, origin) };
     let mut documents = parsed.map_err(|(at, flaw)| report.error(at, flaw.message, flaw.fix)).ok()?;
     documents.retain(|document| !matches!(document.kind, Kind::Null));
 
@@ -117,4 +118,8 @@ pub fn distinct<'a>(entries: &'a [Entry], report: &mut Report) -> Vec<&'a Entry>
         false
     };
     entries.iter().filter(is_first).collect()
+}
+
+fn too_deep() -> Flaw {
+    flaw(format!("The file nests deeper than {MAX_NESTING} levels."), "Flatten it.")
 }

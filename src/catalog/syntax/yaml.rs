@@ -4,13 +4,11 @@ use std::collections::{HashMap, HashSet};
 
 use serde_saphyr::granit_parser::{Event, Marker, Parser, ScalarStyle, ScanError, Span, StrInput};
 
-use super::{Entry, Kind, MAX_NESTING, Node, Spanned};
+use super::{Entry, Kind, MAX_NESTING, Node, Parsed, Spanned, too_deep};
 use crate::catalog::report::{Flaw, Place, flaw};
 
 /// How much anchors and aliases may copy, in values. Text counts one for each 64 bytes.
 const MAX_COPIED: usize = 1_000_000;
-
-type Parsed<T> = Result<T, (Place, Flaw)>;
 
 struct Builder<'a> {
     text: &'a str,
@@ -87,6 +85,9 @@ impl<'a> Builder<'a> {
 
     fn explain(&self, error: &ScanError) -> (Place, Flaw) {
         let at = self.place(*error.marker(), *error.marker());
+        if error.info().contains("recursion") {
+            return (at, too_deep());
+        }
         let line = self.text.lines().nth(error.marker().line().saturating_sub(1)).unwrap_or_default();
         let fix = if line.trim_start_matches(' ').starts_with('\t') {
             "Indent with spaces, not tabs."
@@ -147,8 +148,4 @@ fn charge(node: &Node, depth: usize, copied: &mut usize) -> Result<(), Flaw> {
         }),
         _ => Ok(()),
     }
-}
-
-fn too_deep() -> Flaw {
-    flaw(format!("The file nests deeper than {MAX_NESTING} levels."), "Flatten it.")
 }
