@@ -6,6 +6,7 @@ mod access;
 mod admission;
 mod call_log;
 mod callbacks;
+mod catalog;
 mod chaos;
 mod dedupe;
 mod layers;
