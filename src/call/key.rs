@@ -10,9 +10,6 @@ use crate::{
     domain::{Key, KeyKind, Object, digest::Digest, json::as_text},
 };
 
-const DAY: Duration = Duration::from_secs(24 * 3600);
-const TEN_MINUTES: Duration = Duration::from_secs(600);
-
 /// The call's key, had its tool been called `tool_name`.
 pub fn key(call: &Admitted, tool_name: &str) -> Option<Key> {
     let (tool, dedupe) = (&call.tool, call.tool.dedupe.as_ref()?);
@@ -22,17 +19,18 @@ pub fn key(call: &Admitted, tool_name: &str) -> Option<Key> {
     let by_caller = |digest: Digest, kind, text| digest.text(kind).text(&call.caller_id).text(text);
 
     let (kind, digest, window) = match &call.supplied_key {
-        _ if !tool.is_write() => (KeyKind::InProgress, by_caller(scope, "arguments", &call.given), None),
+        _ if !tool.is_write() => (KeyKind::InProgress, by_caller(scope, "arguments", &call.given), Duration::ZERO),
         _ if !dedupe.by.is_empty() => {
             let mut names = dedupe.by.clone();
             names.sort();
-            (KeyKind::Named, with_values(scope.text("named"), &names, &call.arguments), Some(DAY))
+            (KeyKind::Named, with_values(scope.text("named"), &names, &call.arguments), dedupe.named_window())
         }
-        Some(supplied) => (KeyKind::Supplied, by_caller(scope, "supplied", supplied), Some(DAY)),
-        None if tool.hints.idempotent => (KeyKind::InProgress, by_caller(scope, "arguments", &call.given), None),
-        None => (KeyKind::Arguments, by_caller(scope, "arguments", &call.given), Some(TEN_MINUTES)),
+        Some(supplied) => (KeyKind::Supplied, by_caller(scope, "supplied", supplied), dedupe.named_window()),
+        None if tool.hints.idempotent => {
+            (KeyKind::InProgress, by_caller(scope, "arguments", &call.given), Duration::ZERO)
+        }
+        None => (KeyKind::Arguments, by_caller(scope, "arguments", &call.given), dedupe.implicit_window()),
     };
-    let window = window.map_or(Duration::ZERO, |default| dedupe.window.unwrap_or(default));
     let window_ms = window.as_millis().try_into().unwrap_or(u64::MAX);
     Some(Key { digest: digest.finish(), kind, window_ms, taken_from: None, freed: false })
 }
