@@ -8,6 +8,8 @@ use super::{
     masking,
 };
 
+const INVISIBLE: [char; 4] = ['\u{a0}', '\u{202f}', '\u{200b}', '\u{feff}'];
+
 /// Bytes of one origin.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Place {
@@ -111,6 +113,9 @@ fn locate(mut problem: Diagnostic, at: Place, origin: &Origin, breaks: &[usize])
         let before = breaks.partition_point(|end| *end < at.start.min(origin.text.len() - 1));
         let start = before.checked_sub(1).map_or(0, |previous| breaks[previous] + 1);
         let line = start..breaks.get(before).copied().unwrap_or(origin.text.len());
+        if line.len() < 1000 && origin.text[line.clone()].contains(INVISIBLE) {
+            problem.fix.push_str(" The line has a no-break or zero-width space, as pasted text often does.");
+        }
         let (source, secrets) = masking::show(origin, line, at.start);
         for secret in secrets {
             problem.message = problem.message.replace(&format!("{secret:?}"), masking::MASK);

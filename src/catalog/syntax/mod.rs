@@ -64,6 +64,10 @@ impl Node {
 /// The sections of the file at `origin`, or nothing if it does not parse.
 pub fn parse(path: &Path, origin: Place, report: &mut Report) -> Option<Vec<Entry>> {
     let text = &report.origins[origin.origin].text;
+    if text.trim_start().starts_with("```") {
+        report.error(origin, "The file starts with a Markdown fence.", "Remove the lines with ```.");
+        return None;
+    }
     let parsed = if has_extension(path, "toml") { toml::parse(text, origin) } else { yaml::parse(text, origin) };
     let mut documents = parsed.map_err(|(at, flaw)| report.error(at, flaw.message, flaw.fix)).ok()?;
     documents.retain(|document| !matches!(document.kind, Kind::Null));

@@ -7,12 +7,6 @@ use hookgate::{catalog::Credential, domain::digest::sha256};
 use super::{Folder, N8N, tool};
 use crate::support::{Output, Value, assert_contains, assert_lacks};
 
-async fn git(folder: &Folder, args: &[&str]) -> String {
-    let mut command = Command::new("git");
-    command.args(args).current_dir(folder.path("")).env_clear().envs(std::env::var("PATH").map(|path| ("PATH", path)));
-    Output::of(command).await.ok().to_owned()
-}
-
 #[tokio::test]
 async fn init_gives_a_catalog_whose_printed_keys_work() {
     let folder = Folder::empty();
@@ -38,9 +32,9 @@ async fn init_gives_a_catalog_whose_printed_keys_work() {
 async fn init_keeps_the_secrets_out_of_git() {
     for rules in ["", "target", "target\r\n", ".env\n", ".env\n!.e*\n", "# .env\n"] {
         let folder = Folder::empty().with("gate/.gitignore", rules);
-        git(&folder, &["init", "--quiet"]).await;
+        folder.git(&["init", "--quiet"]).await;
         assert_contains(folder.run(&["init", "-c", "gate"]).await.ok(), r#"hookgate serve -c "gate/hookgate.yaml""#);
-        assert_eq!(git(&folder, &["add", "--dry-run", "."]).await, "add 'gate/.gitignore'\nadd 'gate/hookgate.yaml'\n");
+        assert_eq!(folder.git(&["add", "--dry-run", "."]).await, "add 'gate/.gitignore'\nadd 'gate/hookgate.yaml'\n");
         assert!(folder.read("gate/.gitignore").starts_with(rules));
     }
 }

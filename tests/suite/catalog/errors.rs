@@ -244,6 +244,7 @@ fn tools() {
             ("jq: 'map('", "jq program"),
             ("jq: env", "not defined"),
             ("jq: $ENV", "not defined"),
+            ("jq: input", "not defined"),
             ("output_schema: { type: string }", "an object or an array"),
             ("dedupe: ", "missing"),
             ("dedupe: { by: [] }", "empty"),

@@ -10,6 +10,7 @@ mod errors;
 mod limits;
 mod nothing_by_omission;
 mod published;
+mod pull_request;
 mod saved_forms;
 mod variables;
 
@@ -82,6 +83,13 @@ impl Folder {
         let mut command = Command::new(env!("CARGO_BIN_EXE_hookgate"));
         command.args(args).current_dir(self.0.path()).env_clear().env("HOME", self.0.path());
         command
+    }
+
+    async fn git(&self, args: &[&str]) -> String {
+        let mut git = Command::new("git");
+        git.args(["-c", "user.name=test", "-c", "user.email=test@example.com"]).args(args);
+        git.current_dir(self.0.path()).env_clear().env("PATH", std::env::var_os("PATH").unwrap());
+        Output::of(git).await.ok().to_owned()
     }
 
     async fn run(&self, args: &[&str]) -> Output {

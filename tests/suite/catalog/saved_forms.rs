@@ -132,6 +132,14 @@ fn other_scripts_stay_as_written_and_other_encodings_are_named() {
 }
 
 #[test]
+fn text_pasted_from_a_page_or_a_chat() {
+    assert_contains(&Folder::of(format!("```yaml\n{N8N}```\n")).errors(), "Markdown fence");
+    for pasted in ["server:\n  name:\u{a0}shop", "server:\n\u{a0}\u{a0}name: shop", "server:\n  name\u{200b}: shop"] {
+        assert_contains(&Folder::of(pasted).errors(), "no-break or zero-width space");
+    }
+}
+
+#[test]
 fn anchors_and_merge_keys() {
     let plain = "tools:
   a: { description: d, webhook: a, read_only: true, timeout: 5s }
