@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use super::Live;
 use crate::{
     catalog::{Access, Hints, Tool},
-    domain::{Caller, GET_CALL_RESULT, REPEAT_OF},
+    domain::{Caller, GET_CALL_RESULT, REPEAT_OF, digest::Digest},
 };
 
 static RESULT_TOOL: LazyLock<Listed> = LazyLock::new(|| {
@@ -33,6 +33,16 @@ impl Live {
         let mut tools: Vec<_> = granted.map(|(_, listed)| listed.clone()).collect();
         tools.extend(self.offers_results(caller).then(|| RESULT_TOOL.clone()));
         tools
+    }
+
+    /// The same, on any replica, for as long as the caller's list is.
+    pub fn list_digest(&self, caller: &Caller) -> String {
+        let digest = |listed| Digest::new("listed").value(&json!(listed)).finish();
+        let digests = self.digests.get_or_init(|| self.all_listed().iter().map(digest).collect());
+        let all = self.catalog.tools.values().zip(digests);
+        let granted = all.filter(|(tool, _)| self.catalog.access(caller, tool) == Access::Granted);
+        let list = granted.fold(Digest::new("list"), |list, (_, digest)| list.text(digest));
+        list.value(&self.offers_results(caller).into()).finish()
     }
 
     /// One tool by its name or an alias, whoever may use it.

@@ -19,6 +19,8 @@ pub struct Live {
     pub(super) cache: Cache,
     /// In the order of the catalog's tools.
     pub(super) listed: OnceLock<Vec<rmcp::model::Tool>>,
+    /// Of each of `listed`.
+    pub(super) digests: OnceLock<Vec<String>>,
 }
 
 #[derive(Clone)]
@@ -41,6 +43,7 @@ impl Live {
             limits: Limits::new(&catalog, before.map(|before| &before.limits)),
             cache: Cache::new(&catalog),
             listed: OnceLock::new(),
+            digests: OnceLock::new(),
             catalog,
         }
     }

@@ -11,6 +11,7 @@ mod records;
 mod run;
 mod schema;
 mod serve;
+mod stdio;
 mod validate;
 
 use std::{path::PathBuf, process::ExitCode};
@@ -34,6 +35,8 @@ struct Cli {
 enum Command {
     /// Serve the catalog over HTTP
     Serve(serve::Options),
+    /// Serve the catalog on stdin and stdout, for a client that starts its servers itself
+    Stdio(stdio::Options),
     /// Make one call, along the same path as a client's
     Run(run::Options),
     /// Look at recorded calls, and decide on them
@@ -71,6 +74,7 @@ pub fn main() -> ExitCode {
 fn dispatch(command: Command, source: Source) -> anyhow::Result<ExitCode> {
     match command {
         Command::Serve(options) => block_on(options.run(source)),
+        Command::Stdio(options) => block_on(options.run(source)),
         Command::Run(options) => block_on(options.run(source)),
         Command::Calls(options) => block_on(options.run(source)),
         Command::Init(options) => init::run(options, source),

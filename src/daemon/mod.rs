@@ -21,6 +21,7 @@ pub use self::{
 use crate::{
     call::{Calls, Role},
     catalog::{Catalog, Source},
+    domain::Caller,
     server,
 };
 
@@ -50,6 +51,24 @@ pub async fn serve(source: Source, stop: CancellationToken, on_listening: impl F
     calls.drain(deadline).await;
     close_port.cancel();
     let _ = timeout_at(deadline.max(Instant::now() + LAST_REPLIES_WITHIN), serving).await;
+    calls.close().await;
+    Ok(())
+}
+
+/// Serves one caller on stdin and stdout, until the input ends or `stop`.
+pub async fn serve_stdio(source: Source, catalog: Catalog, caller: Caller, stop: CancellationToken) -> Result<()> {
+    let address = catalog.server.listen;
+    let calls = start(catalog, Role::Session(caller.id()), address).await?;
+    reload::spawn(source, calls.clone());
+
+    // What was read before the end of input still runs, even if it has to queue.
+    let mut serving = tokio::spawn(server::serve_stdio(calls.clone(), caller, stop.clone()));
+    let has_ended = stop.run_until_cancelled(&mut serving).await.is_some();
+    let deadline = Instant::now() + calls.settings.shutdown_grace;
+    calls.drain(deadline).await;
+    if !has_ended {
+        let _ = timeout_at(deadline.max(Instant::now() + LAST_REPLIES_WITHIN), serving).await;
+    }
     calls.close().await;
     Ok(())
 }

@@ -1,4 +1,4 @@
-//! All that comes in over HTTP.
+//! All that comes in, over HTTP or stdio.
 
 mod auth;
 mod body;
@@ -19,8 +19,8 @@ use axum::{
     routing::{get, post},
 };
 
-pub use self::listen::serve;
 use self::problem::Problem;
+pub use self::{listen::serve, mcp::serve_stdio};
 use crate::call::Calls;
 
 pub fn router(calls: Arc<Calls>) -> Router {

@@ -1,22 +1,25 @@
 //! MCP's methods, for one verified caller.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
+use axum::http::{HeaderMap, request::Parts};
 use rmcp::{
     ErrorData, RoleServer, ServerHandler,
     model::{
-        CacheScope, CallToolRequestParams, CallToolResponse, CancelTaskParams, GetTaskParams, GetTaskResult,
-        Implementation, ListToolsResult, PaginatedRequestParams, ServerCapabilities, ServerConfig, Tool,
+        CacheScope, CallToolRequestParams, CallToolResponse, CancelTaskParams, ClientJsonRpcMessage, ClientRequest,
+        GetTaskParams, GetTaskResult, Implementation, InitializeRequestParams, InitializeResult, JsonRpcMessage,
+        ListToolsResult, PaginatedRequestParams, ServerCapabilities, ServerConfig, SubscriptionFilter, Tool,
         UpdateTaskParams,
     },
-    service::RequestContext,
+    service::{RequestContext, SubscriptionContext},
 };
+use tokio_util::sync::CancellationToken;
 
-use super::{progress, tasks};
+use super::{changes::Changes, progress, streams::Streams, tasks};
 use crate::{
     call::{Calls, Request, Unavailable},
     catalog::Access,
-    domain::Caller,
+    domain::{Caller, Identity},
     upstream::shortened,
 };
 
@@ -33,23 +36,102 @@ pub struct Visit {
     pub caller: Arc<Caller>,
     pub idempotency_key: Option<String>,
     pub traceparent: Option<String>,
+    pub via: Via,
+    /// Set when a token's holder calls a tool that takes more scopes, for the transport to ask for them.
+    pub wanted_scopes: OnceLock<Vec<String>>,
+}
+
+/// What bounds the life of a subscription.
+pub enum Via {
+    Http(Arc<Streams>),
+    /// Cancelled when the session ends.
+    Session(CancellationToken),
+}
+
+impl Visit {
+    pub fn new(caller: Arc<Caller>, via: Via) -> Self {
+        Self { caller, via, idempotency_key: None, traceparent: None, wanted_scopes: OnceLock::new() }
+    }
+
+    pub fn with_headers(self, headers: &HeaderMap) -> Self {
+        let header = |name| headers.get(name).map(|value| String::from_utf8_lossy(value.as_bytes()).into_owned());
+        Self { idempotency_key: header("idempotency-key"), traceparent: header("traceparent"), ..self }
+    }
 }
 
 impl Handler {
     pub fn new(calls: Arc<Calls>, visit: Visit) -> Self {
         Self { calls, visit: Arc::new(visit) }
     }
+
+    pub fn visit(&self) -> &Visit {
+        &self.visit
+    }
+
+    /// Sets `wanted_scopes` as handling the message would.
+    pub fn look_ahead(&self, message: &ClientJsonRpcMessage) {
+        let catalog = &self.calls.live().catalog;
+        if let JsonRpcMessage::Request(request) = message
+            && let ClientRequest::CallToolRequest(call) = &request.request
+            && let Some(tool) = catalog.tool(&call.params.name)
+            && catalog.access(&self.visit.caller, tool) == Access::LacksScope
+        {
+            self.want_scopes(tool.scopes.clone());
+        }
+    }
+
+    /// A key cannot get more scopes. A client asks for just those that it is told, so the ones in use are named too.
+    fn want_scopes(&self, mut wanted: Vec<String>) {
+        let caller = &self.visit.caller;
+        if matches!(caller.identity, Identity::Token { .. }) {
+            wanted.extend(self.calls.live().catalog.tools_for(caller).flat_map(|tool| tool.scopes.clone()));
+            wanted.sort_unstable();
+            wanted.dedup();
+            let _ = self.visit.wanted_scopes.set(wanted);
+        }
+    }
 }
 
 impl ServerHandler for Handler {
     fn get_info(&self) -> ServerConfig {
-        let capabilities = ServerCapabilities::builder().enable_tools().enable_tasks().build();
+        let capabilities =
+            ServerCapabilities::builder().enable_tools().enable_tool_list_changed().enable_tasks().build();
         let about = Implementation::new(&self.calls.settings.name, env!("CARGO_PKG_VERSION"));
         let mut info = ServerConfig::new(capabilities).with_server_info(about);
         let endpoint = self.visit.caller.endpoint.as_ref();
         info.instructions =
             endpoint.and_then(|name| self.calls.live().catalog.endpoints.get(name)?.instructions.clone());
         info
+    }
+
+    /// A session goes on in the revision that was agreed, which may not be the one that was asked for.
+    async fn initialize(
+        &self,
+        mut request: InitializeRequestParams,
+        context: RequestContext<RoleServer>,
+    ) -> Result<InitializeResult, ErrorData> {
+        let agreed = self.negotiate_initialize(&request)?;
+        request.protocol_version = agreed.protocol_version.clone();
+        context.peer.set_peer_info(request);
+        Ok(agreed)
+    }
+
+    fn accepted_subscription_filter(&self, _: &SubscriptionFilter) -> Option<SubscriptionFilter> {
+        Some(SubscriptionFilter::builder().tools_list_changed().build())
+    }
+
+    async fn listen(&self, context: SubscriptionContext) -> Result<(), ErrorData> {
+        let Visit { caller, via, .. } = self.visit();
+        let changes = Changes::from_now(self.calls.clone(), caller.clone());
+        match via {
+            Via::Session(ending) => Box::pin(changes.relay(&context, ending.cancelled())).await,
+            Via::Http(streams) => {
+                let headers = context.request_context().extensions.get::<Parts>().map(|head| head.headers.clone());
+                let lease = streams.lease(caller.clone(), headers.unwrap_or_default());
+                let lease = lease.map_err(|problem| ErrorData::internal_error(problem.message, None))?;
+                Box::pin(changes.relay(&context, Box::pin(lease.end()))).await
+            }
+        }
     }
 
     async fn list_tools(
@@ -86,10 +168,11 @@ impl ServerHandler for Handler {
             Some(token) => Box::pin(progress::submit(&self.calls, request, &context.peer, token)).await,
             None => self.calls.submit(request).await,
         };
-        let reply = submitted.map_err(|why| match why {
-            Unavailable::NoSuchTool | Unavailable::LacksScope(_) => {
-                ErrorData::invalid_params(format!("Unknown tool: {}", shortened(&call.name)), None)
+        let reply = submitted.map_err(|why| {
+            if let Unavailable::LacksScope(scopes) = why {
+                self.want_scopes(scopes);
             }
+            ErrorData::invalid_params(format!("Unknown tool: {}", shortened(&call.name)), None)
         })?;
         Ok(match reply.pending().filter(|_| context.client_capabilities().is_some_and(|can| can.supports_tasks())) {
             Some(record) => CallToolResponse::Task(tasks::created(record, &reply)),

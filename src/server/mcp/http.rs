@@ -1,32 +1,55 @@
-//! Streamable HTTP, with no sessions, so that any replica can answer any request.
+//! MCP's URLs. Streamable HTTP has no sessions here, so any replica can answer any request.
 
 use std::sync::Arc;
 
 use axum::{
-    Router,
+    Json, Router,
     body::Body,
     extract::{Request, State},
-    http::header::ACCEPT,
+    http::{
+        HeaderValue, Method, StatusCode,
+        header::{ACCEPT, ALLOW},
+        request::Parts,
+    },
     response::{IntoResponse, Response},
-    routing::any,
+    routing::{any, get, post},
 };
 use http_body_util::Full;
-use rmcp::transport::streamable_http_server::{
-    StreamableHttpServerConfig, StreamableHttpService, session::never::NeverSessionManager,
+use rmcp::{
+    model::{ClientJsonRpcMessage, ProtocolVersion},
+    transport::streamable_http_server::{
+        StreamableHttpServerConfig, StreamableHttpService, session::never::NeverSessionManager,
+    },
 };
 
-use super::handler::{Handler, Visit};
+use super::{
+    changes::Changes,
+    cors, events,
+    handler::{Handler, Via, Visit},
+    sse::SseSessions,
+    streams::Streams,
+};
 use crate::{
     call::Calls,
-    server::{auth::authenticate, body, guard::Guard},
+    domain::Caller,
+    server::{
+        Problem,
+        auth::{Auth, Refusal},
+        body,
+        guard::Guard,
+    },
 };
 
-const IDEMPOTENCY_KEY: &str = "idempotency-key";
-const TRACEPARENT: &str = "traceparent";
+/// Each takes both transports, since clients try one and then the other on the URL that they were given.
+const PATHS: [&str; 7] =
+    ["/mcp", "/mcp/", "/mcp/{endpoint}", "/mcp/{endpoint}/", "/sse", "/mcp/sse", "/mcp/{endpoint}/sse"];
 
 struct Transport {
     calls: Arc<Calls>,
     guard: Guard,
+    auth: Arc<Auth>,
+    streams: Arc<Streams>,
+    sse: Arc<SseSessions>,
     service: StreamableHttpService<Handler, NeverSessionManager>,
 }
 
@@ -35,10 +58,23 @@ pub fn routes(calls: Arc<Calls>) -> Router {
         .with_max_request_body_bytes(calls.settings.max_request_size)
         .disable_allowed_hosts()
         .disable_allowed_origins();
-    let service = StreamableHttpService::new(|| Ok(VISITED.with(Handler::clone)), Arc::default(), config);
-    let transport = Arc::new(Transport { guard: Guard::new(&calls.settings), calls, service });
-    let paths = ["/mcp", "/mcp/", "/mcp/{endpoint}", "/mcp/{endpoint}/"];
-    paths.into_iter().fold(Router::new(), |router, path| router.route(path, any(handle))).with_state(transport)
+    let auth = Arc::new(Auth::new(calls.clone()));
+    let transport = Transport {
+        calls: calls.clone(),
+        guard: Guard::new(&calls.settings),
+        streams: Arc::new(Streams::new(calls.clone(), auth.clone())),
+        auth,
+        sse: Arc::new(SseSessions::new(calls.clone())),
+        service: StreamableHttpService::new(|| Ok(VISITED.with(Handler::clone)), Arc::default(), config),
+    };
+    let mut router = Router::new()
+        .route("/mcp/messages", post(sse_message))
+        .route("/mcp/{endpoint}/messages", post(sse_message))
+        .route(Auth::METADATA_PATH, get(metadata));
+    for path in PATHS {
+        router = router.route(path, any(handle)).route(&format!("{}{path}", Auth::METADATA_PATH), get(metadata));
+    }
+    cors::allow(router.with_state(Arc::new(transport)), &calls.settings.allowed_origins)
 }
 
 tokio::task_local! {
@@ -49,16 +85,83 @@ tokio::task_local! {
 async fn handle(State(transport): State<Arc<Transport>>, request: Request) -> Result<Response, Response> {
     let (mut head, body) = request.into_parts();
     let calls = &transport.calls;
-    transport.guard.check(&head.headers).map_err(IntoResponse::into_response)?;
-    let endpoint = head.uri.path().split('/').nth(2).filter(|name| !name.is_empty()).map(String::from);
-    let caller = authenticate(&calls.live().catalog, &head.headers, endpoint).map_err(IntoResponse::into_response)?;
+    let caller = transport.admit(&head).await?;
+    if head.method == Method::GET {
+        return Ok(transport.open_stream(caller, &head).into_response());
+    }
     let body = body::read(body, calls.settings.max_request_size).await.map_err(IntoResponse::into_response)?;
 
-    let header = |name| head.headers.get(name).map(|value| String::from_utf8_lossy(value.as_bytes()).into_owned());
-    let visit =
-        Visit { caller: Arc::new(caller), idempotency_key: header(IDEMPOTENCY_KEY), traceparent: header(TRACEPARENT) };
+    let visit = Visit::new(caller, Via::Http(transport.streams.clone())).with_headers(&head.headers);
+    let handler = Handler::new(calls.clone(), visit);
     // rmcp wants both types named, which plain HTTP clients do not do.
-    head.headers.insert(ACCEPT, axum::http::HeaderValue::from_static("application/json, text/event-stream"));
+    head.headers.insert(ACCEPT, HeaderValue::from_static("application/json, text/event-stream"));
     let answer = transport.service.handle(Request::from_parts(head, Full::new(body)));
-    Ok(VISITED.scope(Handler::new(calls.clone(), visit), answer).await.map(Body::new))
+    let answer = VISITED.scope(handler.clone(), answer).await;
+    transport.check_scopes(&handler)?;
+    Ok(answer.map(Body::new))
+}
+
+async fn sse_message(State(transport): State<Arc<Transport>>, request: Request) -> Result<StatusCode, Response> {
+    let (head, body) = request.into_parts();
+    let calls = &transport.calls;
+    let caller = transport.admit(&head).await?;
+    let mailbox = transport.sse.mailbox(&caller, &head).map_err(IntoResponse::into_response)?;
+    let body = body::read(body, calls.settings.max_request_size).await.map_err(IntoResponse::into_response)?;
+    let message: ClientJsonRpcMessage = serde_json::from_slice(&body).map_err(|error| {
+        let message = format!("The body must be one JSON-RPC message: {:.200}.", error.to_string());
+        Problem::new(StatusCode::BAD_REQUEST, message).into_response()
+    })?;
+
+    let handler = Handler::new(calls.clone(), Visit::new(caller, mailbox.via()).with_headers(&head.headers));
+    // The status goes out before the call is handled.
+    handler.look_ahead(&message);
+    transport.check_scopes(&handler)?;
+    mailbox.deliver(message, handler).await.map_err(IntoResponse::into_response)?;
+    Ok(StatusCode::ACCEPTED)
+}
+
+async fn metadata(State(transport): State<Arc<Transport>>, head: Parts) -> Result<Response, Problem> {
+    transport.guard.check(&head.headers)?;
+    let metadata = transport.auth.metadata(endpoint(&head.uri.path()[Auth::METADATA_PATH.len()..]));
+    let none = || Problem::new(StatusCode::NOT_FOUND, "There is no sign-in by OAuth here.");
+    Ok(Json(metadata.ok_or_else(none)?).into_response())
+}
+
+fn endpoint(path: &str) -> Option<&str> {
+    path.split('/').nth(2).filter(|name| !["", "sse", "messages"].contains(name))
+}
+
+#[expect(clippy::result_large_err, reason = "a refusal is a response")]
+impl Transport {
+    async fn admit(&self, head: &Parts) -> Result<Arc<Caller>, Response> {
+        self.guard.check(&head.headers).map_err(IntoResponse::into_response)?;
+        let endpoint = endpoint(head.uri.path());
+        let pass = self.auth.authenticate(&head.headers, endpoint).await;
+        pass.map(|pass| pass.caller).map_err(|refusal| self.auth.refuse(refusal, endpoint))
+    }
+
+    fn check_scopes(&self, handler: &Handler) -> Result<(), Response> {
+        let Visit { caller, wanted_scopes, .. } = handler.visit();
+        let refuse = |scopes| self.auth.refuse(Refusal::LacksScope(scopes), caller.endpoint.as_deref());
+        wanted_scopes.get().cloned().map(refuse).map_or(Ok(()), Err)
+    }
+
+    /// Only a client that has been through `initialize` names a revision, so one that names none wants the old transport.
+    fn open_stream(&self, caller: Arc<Caller>, head: &Parts) -> Result<Response, Problem> {
+        let Parts { headers, uri, .. } = head;
+        let is_events = |accept: &HeaderValue| accept.to_str().is_ok_and(|it| it.contains("text/event-stream"));
+        let wants_stream = uri.path().ends_with("/sse") || headers.get_all(ACCEPT).iter().any(is_events);
+        let revision = headers.get("mcp-protocol-version").map(|it| it.to_str().unwrap_or_default());
+        if !wants_stream || revision.is_some_and(|revision| revision >= ProtocolVersion::V_2026_07_28.as_str()) {
+            let problem = Problem::new(StatusCode::METHOD_NOT_ALLOWED, "This is an MCP server. POST a request to it.");
+            return Ok(([(ALLOW, "POST")], problem).into_response());
+        }
+        let lease = self.streams.lease(caller.clone(), headers.clone())?;
+        Ok(match revision {
+            Some(revision) => {
+                events::list_changes(Changes::from_now(self.calls.clone(), caller), lease, revision, headers)
+            }
+            None => self.sse.open(caller, lease, uri.path()),
+        })
+    }
 }
