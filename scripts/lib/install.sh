@@ -80,6 +80,7 @@ need_packages() {
 }
 
 install_python() {
+  python3 -c 'import ensurepip' 2>/dev/null || install_debian python3-venv
   python3 -m venv .
   bin/pip install --quiet --requirement "$1"
 }
@@ -87,10 +88,19 @@ install_python() {
 # Sets E2E_PYTHON, an interpreter that has the MCP SDK.
 need_python() {
   local pins=$root/tests/e2e/requirements.txt name
-  python3 -c 'import ensurepip' 2>/dev/null || install_debian python3-venv
   name=python-$(fingerprint "$pins")
   install_once "$name" install_python "$pins"
   export E2E_PYTHON=$cache/$name/bin/python
+}
+
+# Sets TOOLBOX_BIN: Google's MCP Toolbox itself, without the Python launcher that would slow its start.
+need_toolbox() {
+  local pins=$root/benches/requirements.txt name
+  name=toolbox-$(fingerprint "$pins")
+  install_once "$name" install_python "$pins"
+  TOOLBOX_BIN=$(find "$cache/$name/lib" -type f -path '*/toolbox_server/*' -name toolbox)
+  chmod +x "$TOOLBOX_BIN"
+  export TOOLBOX_BIN
 }
 
 install_debian() {

@@ -77,7 +77,7 @@ pub fn permit(catalog: &Catalog, caller: &Caller, name: &str) -> Result<Permit, 
     }
 }
 
-pub fn admit(live: Arc<Live>, Permit(tool): Permit, request: Request, trace: Trace) -> Result<Admitted, Fault> {
+pub fn admit(live: Arc<Live>, Permit(tool): Permit, request: Request, trace: &Trace) -> Result<Admitted, Fault> {
     let Request { caller, arguments: mut given, test, .. } = request;
     let repeat_of = if tool.takes_repeat_of() { repeat_of(&mut given)? } else { None };
     let supplied_key = request.idempotency_key.map(supplied_key).transpose()?.flatten();

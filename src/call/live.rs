@@ -4,7 +4,7 @@ use std::sync::{Arc, OnceLock};
 
 use tokio::sync::watch;
 
-use super::{Calls, cache::Cache, limits::Limits};
+use super::{Calls, cache::Cache, limits::Limits, measure::count_refused_reload};
 use crate::{
     catalog::{Catalog, Diagnostics},
     domain::Moment,
@@ -65,6 +65,7 @@ impl Calls {
     }
 
     pub fn refuse_catalog(&self, diagnostics: Diagnostics) {
+        count_refused_reload();
         self.reloads.send_modify(|reloads| reloads.refused = Some((self.store.now(), Arc::new(diagnostics))));
     }
 }

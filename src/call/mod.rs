@@ -17,6 +17,7 @@ mod lines;
 mod links;
 mod listing;
 mod live;
+mod measure;
 mod notify;
 mod observe;
 mod plain;
@@ -44,8 +45,10 @@ pub use self::{
     admit::{Request, Unavailable},
     decide::Decision,
     live::{Live, Reloads},
+    measure::describe_counters,
     reply::{CALL_META, Reply},
     settle::Declined,
+    trace::TRACER,
 };
 use crate::{
     catalog::{Catalog, Settings},

@@ -19,23 +19,24 @@ impl Calls {
     pub async fn submit(self: &Arc<Self>, mut request: Request) -> Result<Reply, Unavailable> {
         let (started, live, caller) = (Instant::now(), self.live(), request.caller.clone());
         let trace = Trace::continuing(request.traceparent.as_deref());
-        let observe = |tool, reply: &Reply| self.observe(&Observation { tool, caller: &caller, trace, started, reply });
+        let observe =
+            |tool, reply: &Reply, trace| self.observe(&Observation { tool, caller: &caller, started, reply }, trace);
         let progress = request.progress.take();
 
         if request.tool == GET_CALL_RESULT && live.offers_results(&caller) {
             let reply = Box::pin(self.get_call_result(&caller, &request.arguments, progress)).await;
-            observe(GET_CALL_RESULT, &reply);
+            observe(GET_CALL_RESULT, &reply, trace);
             return Ok(reply);
         }
 
         let permit = permit(&live.catalog, &caller, &request.tool).inspect_err(|_| request.log_unavailable())?;
         let tool = permit.tool().clone();
-        let reply = match admit(live, permit, request, trace) {
+        let reply = match admit(live, permit, request, &trace) {
             Err(fault) => Reply::refused(&fault),
             Ok(call) if call.is_plain() => self.read(&call).await,
             Ok(call) => Box::pin(self.record_and_wait(call, started, progress)).await,
         };
-        observe(&tool.name, &reply);
+        observe(&tool.name, &reply, trace);
         Ok(reply)
     }
 

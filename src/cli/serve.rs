@@ -35,15 +35,16 @@ pub struct ServerFlags(pub Vec<(String, String)>);
 
 impl Options {
     pub async fn run(self, source: Source) -> Result<ExitCode> {
-        let _log = self.log.start();
+        let _log = self.log.start()?;
         daemon::serve(Source { flags: self.server.0, ..source }, daemon::stop_on_signal()?, drop).await?;
         Ok(ExitCode::SUCCESS)
     }
 }
 
 impl LogFlags {
-    pub fn start(&self) -> impl Sized + use<> {
-        daemon::start_log(self.log_format, self.log_level)
+    /// Starts the log and the traces. Dropping the result flushes both.
+    pub fn start(&self) -> Result<impl Sized + use<>> {
+        Ok((daemon::start_log(self.log_format, self.log_level), daemon::start_traces()?))
     }
 }
 

@@ -3,6 +3,7 @@
 mod log;
 mod reload;
 mod signals;
+mod traces;
 
 use std::{net::SocketAddr, sync::Arc, time::Duration};
 
@@ -17,6 +18,7 @@ use tracing::info;
 pub use self::{
     log::{LogFormat, start_log},
     signals::stop_on_signal,
+    traces::start_traces,
 };
 use crate::{
     call::{Calls, Role},
@@ -42,6 +44,10 @@ pub async fn serve(source: Source, stop: CancellationToken, on_listening: impl F
     // The port stays open while calls drain, for their callbacks and for reads.
     let close_port = CancellationToken::new();
     let serving = tokio::spawn(server::serve(listener, server::router(calls.clone()), close_port.clone()));
+    if let Some(listener) = calls.settings.metrics_listen.map(bind).transpose()? {
+        info!(address = %listener.local_addr()?, "serving metrics");
+        tokio::spawn(server::serve(listener, server::metrics::router(calls.clone())?, close_port.clone()));
+    }
     info!(%address, "listening");
     on_listening(address);
 

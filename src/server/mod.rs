@@ -7,6 +7,7 @@ mod decisions;
 mod guard;
 mod listen;
 mod mcp;
+pub mod metrics;
 mod problem;
 mod shim;
 

@@ -4,6 +4,7 @@ mod support;
 
 mod access;
 mod admission;
+mod cache;
 mod call_log;
 mod callbacks;
 mod catalog;
@@ -28,4 +29,5 @@ mod shutdown;
 mod signing;
 mod store_faults;
 mod tasks;
+mod telemetry;
 mod tool_lists;

@@ -73,7 +73,6 @@ pub fn target(at: Place, entry: &ToolEntry, upstreams: &Upstreams, report: &mut 
             let upstream = upstreams.find(&entry.upstream, at, UpstreamKind::N8n, report);
             let route = report.accept(at, route::webhook(text, &upstream.webhook_prefix)).unwrap_or_else(no_route);
             if let Some(at) = entry.attached_tool.given_at() {
-                refuse_unfit(&webhook_only[1..], "an attached tool, which always answers with its result", report);
                 if upstreams.entry(&upstream).is_some_and(|upstream| !upstream.signing_secret.is_stated()) {
                     report.warn(
                         at,
