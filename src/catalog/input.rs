@@ -47,6 +47,11 @@ impl Input {
         &self.listed
     }
 
+    /// Whether a call can be sent with this argument, be it given or bound.
+    pub fn may_send(&self, name: &str) -> bool {
+        self.open || self.declared.contains(name) || self.bound.iter().any(|bound| bound == name)
+    }
+
     /// The error tells a model what to change.
     pub fn admit(&self, mut given: Object) -> Result<Arguments, String> {
         given.retain(|name, _| !ADDED_BY_CLIENTS.contains(&name.as_str()) || self.declared.contains(name));

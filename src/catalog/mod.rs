@@ -33,7 +33,8 @@ pub use input::{Arguments, Input};
 pub use jq::Jq;
 pub use model::*;
 pub use output::OutputSchema;
-pub use source::Source;
+pub use schema::Types;
+pub use source::{Source, errors_in};
 pub use watch::watch;
 pub use written::{base_url, json_schema};
 

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::{
-    Catalog, Diagnostics, compile,
+    Catalog, Diagnostic, Diagnostics, Severity, compile,
     files::{Files, absolute},
     overrides::overrides,
     report::{Origin, Place, Report},
@@ -83,6 +83,17 @@ impl Source {
         let at = report.add_origin(Origin { name: "hookgate.yaml".into(), ..Origin::default() });
         report.accept(at, files.default_catalog()).map(|path| vec![path])
     }
+}
+
+/// The errors of a catalog that is given as YAML text and has no variables.
+pub fn errors_in(yaml: String) -> Vec<Diagnostic> {
+    let mut report = Report::default();
+    let at = report.add_origin(Origin { text: yaml, ..Origin::default() });
+    let sections = syntax::parse(Path::new(""), at, &mut report).map(|sections| Node { at, kind: Kind::Map(sections) });
+    if let Some(document) = sections.and_then(|sections| Document::read(&sections, &mut report)) {
+        compile::catalog(&document, String::new(), Some(PathBuf::new()), &mut report);
+    }
+    report.finish().items.into_iter().filter(|item| item.severity == Severity::Error).collect()
 }
 
 /// The sections of every file. If one file fails, names cannot be checked, so there are none.

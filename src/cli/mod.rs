@@ -4,6 +4,8 @@ mod caller;
 mod calls;
 mod completions;
 mod diff;
+mod doctor;
+mod import;
 mod init;
 mod keygen;
 mod output;
@@ -47,6 +49,10 @@ enum Command {
     Validate(validate::Options),
     /// Show what a change to the catalog does to clients, access and approvals
     Diff(diff::Options),
+    /// Check the catalog against the live upstreams, running no workflow
+    Doctor(doctor::Options),
+    /// Print draft tools for n8n's published webhooks, or for an MCP server's tools
+    Import(import::Options),
     /// Print a new key and its hash
     Keygen(keygen::Options),
     /// Print the catalog's JSON Schema, for editors
@@ -80,6 +86,8 @@ fn dispatch(command: Command, source: Source) -> anyhow::Result<ExitCode> {
         Command::Init(options) => init::run(options, source),
         Command::Validate(options) => validate::run(options, source),
         Command::Diff(options) => diff::run(options, source),
+        Command::Doctor(options) => block_on(doctor::run(options, source)),
+        Command::Import(options) => block_on(import::run(options, source)),
         Command::Keygen(options) => keygen::run(options),
         Command::Schema => schema::run(),
         Command::Completions(options) => completions::run(options),

@@ -5,7 +5,7 @@ use std::process::ExitCode;
 use clap::Args;
 use serde_json::json;
 
-use super::output::print;
+use super::output::{counted, print};
 use crate::catalog::{Severity, Source};
 
 #[derive(Args)]
@@ -48,8 +48,4 @@ pub fn run(options: Options, source: Source) -> anyhow::Result<ExitCode> {
         }
     }
     Ok(if passes { ExitCode::SUCCESS } else { ExitCode::FAILURE })
-}
-
-fn counted(count: usize, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }

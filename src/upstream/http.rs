@@ -113,6 +113,7 @@ fn tcp() -> HttpConnector {
     connector
 }
 
+#[expect(deprecated, reason = "its successor takes a provider, which only a dependency on rustls could name")]
 fn tls_pool() -> Result<Pool<HttpsConnector<HttpConnector>>, String> {
     let builder = HttpsConnectorBuilder::new().try_with_platform_verifier().map_err(|error| error.to_string())?;
     Ok(pool(builder.https_only().enable_http1().wrap_connector(tcp())))
@@ -127,7 +128,9 @@ fn pool<C: Connect + Clone>(connector: C) -> Pool<C> {
 
 /// The innermost error names the cause, and no URL.
 fn root_cause<'a>(mut error: &'a (dyn Error + 'static)) -> &'a (dyn Error + 'static) {
-    while let Some(source) = error.source() {
+    // An I/O error does not give the one that it wraps as its source.
+    let wrapped = |error: &'a (dyn Error + 'static)| Some(error.downcast_ref::<std::io::Error>()?.get_ref()? as _);
+    while let Some(source) = wrapped(error).or(error.source()) {
         error = source;
     }
     error

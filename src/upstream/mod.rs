@@ -4,6 +4,7 @@ mod answer;
 mod echo;
 mod http;
 mod mcp;
+pub mod n8n;
 mod payload;
 mod redact;
 mod request;
@@ -21,7 +22,7 @@ pub use self::{
     mcp::RemoteTool,
     payload::{Body, MAX_RESULT_SIZE, shortened},
     redact::Redactor,
-    route::check_arguments,
+    route::{check_arguments, in_path},
     trouble::Trouble,
 };
 use crate::domain::{Code, Object, Outcome, ResultMode, Target, Upstream};

@@ -22,11 +22,20 @@ pub fn check_arguments(target: &Target, arguments: &Object) -> Result<(), Fault>
 }
 
 pub fn has_body(route: &Route) -> bool {
-    ![Method::GET, Method::HEAD, Method::DELETE].contains(&route.method)
+    takes_body(&route.method)
+}
+
+pub fn takes_body(method: &Method) -> bool {
+    ![Method::GET, Method::HEAD, Method::DELETE].contains(method)
 }
 
 pub fn is_in_path(route: &Route, name: &str) -> bool {
     route.path.iter().any(|piece| matches!(piece, Piece::Argument(argument) if argument == name))
+}
+
+/// Text as one segment of a path.
+pub fn in_path(text: &str) -> String {
+    utf8_percent_encode(text, RESERVED).to_string()
 }
 
 pub fn path_and_query(route: &Route, arguments: &Object) -> Result<String, Fault> {
@@ -42,7 +51,7 @@ pub fn path_and_query(route: &Route, arguments: &Object) -> Result<String, Fault
                         "`{name}` goes into a URL's path, so it cannot be empty, \".\" or \"..\", or hold a slash."
                     )));
                 }
-                url.extend(utf8_percent_encode(&text, RESERVED));
+                url.push_str(&in_path(&text));
             }
         }
     }

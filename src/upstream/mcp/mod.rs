@@ -13,6 +13,7 @@ use std::{sync::Arc, time::Duration};
 use http::{HeaderMap, HeaderValue};
 use moka::{future::Cache, ops::compute::Op};
 use serde_json::json;
+use tokio::time::timeout_at;
 
 pub use self::session::RemoteTool;
 use self::{reading::Reading, session::Session, wire::Link};
@@ -61,19 +62,26 @@ fn key(upstream: &Upstream) -> String {
 impl Upstreams {
     pub(super) async fn call_mcp(&self, sending: &Sending<'_>, tool: &str) -> Attempt {
         let link = Link { http: &self.http, upstream: sending.upstream };
-        let session = match self.sessions.get(&link, sending.redactor).await {
-            Ok(session) => session,
-            Err(trouble) => return not_connected(sending.upstream, &trouble),
+        // A call that the handshake delayed past its time must not go out after all.
+        let session = match timeout_at(sending.retry_until, self.sessions.get(&link, sending.redactor)).await {
+            Ok(Ok(session)) => session,
+            Ok(Err(trouble)) => return not_connected(sending.upstream, &trouble),
+            Err(_) => {
+                return not_connected(sending.upstream, &Trouble::Unreachable("It did not answer in time.".into()));
+            }
         };
         let params = json!({ "name": tool, "arguments": sending.arguments });
         let reply = session.request(&link, "tools/call", params, context(sending)).await;
-        match reading::read(sending, reply) {
-            Reading::Of(attempt) => attempt,
-            Reading::TurnedAway(fault) => {
-                self.sessions.forget(sending.upstream, &session).await;
-                Attempt::NotYet(Outcome::NotSent(fault))
-            }
+        let (attempt, is_suspect) = match reading::read(sending, reply) {
+            Reading::TurnedAway(fault) => (Attempt::NotYet(Outcome::NotSent(fault)), true),
+            // If the server is down behind a proxy, the next call learns so from its handshake, and stays unsent.
+            Reading::Of(attempt @ Attempt::Over(Outcome::Unknown(_))) => (attempt, true),
+            Reading::Of(attempt) => (attempt, false),
+        };
+        if is_suspect {
+            self.sessions.forget(sending.upstream, &session).await;
         }
+        attempt
     }
 
     /// Every tool that an MCP upstream lists, asked in a session of its own.

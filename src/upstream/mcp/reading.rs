@@ -104,7 +104,7 @@ fn without_reply(sending: &Sending, response: &Response<Bytes>) -> Reading {
         301 | 308 | 307 => {
             not_sent(Code::Misconfigured, "The upstream redirects to another address. Put that one in its `url`.")
         }
-        413 => not_sent(Code::InvalidArguments, "The server takes no request of this size. Send less."),
+        413 | 431 => not_sent(Code::InvalidArguments, "The server takes no request of this size. Send less."),
         429 => not_sent(Code::RateLimited, "The upstream's own rate limit turned the call away."),
         400 => Outcome::workflow_failed(format!("The server answered 400: {said}"), None),
         _ => Outcome::Unknown(

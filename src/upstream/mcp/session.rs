@@ -13,7 +13,7 @@ use super::{
     headers::{self, PROTOCOL_VERSION, SESSION_ID},
     wire::{Failure, Link, Reply},
 };
-use crate::upstream::{Body, Redactor, Trouble, payload::shortened};
+use crate::upstream::{Body, Redactor, Trouble, n8n::preflight, payload::shortened};
 
 const MODERN: &str = "2026-07-28";
 const LEGACY: [&str; 4] = ["2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05"];
@@ -62,6 +62,7 @@ impl Session {
 
     /// Tries the modern protocol first. Older servers turn that down in too many ways to tell them from others.
     pub async fn greet(link: &Link<'_>, redactor: &Redactor) -> Result<Self, Trouble> {
+        refuse_webhook(link).await?;
         let mut modern = Self { is_modern: true, ..Self::default() };
         modern.headers.insert(PROTOCOL_VERSION, HeaderValue::from_static(MODERN));
         let offers_modern = |result: &Value| {
@@ -138,6 +139,22 @@ impl Session {
         if self.headers.contains_key(SESSION_ID) {
             link.tell(Method::DELETE, &self.headers, None).await.ok();
         }
+    }
+}
+
+/// A webhook's URL differs from an MCP Server Trigger's by one word, and the handshake would run its workflow.
+async fn refuse_webhook(link: &Link<'_>) -> Result<(), Trouble> {
+    let url = &link.upstream.url;
+    if !url.contains("/webhook/") && !url.contains("/webhook-test/") {
+        return Ok(());
+    }
+    // Asked for a method that it lacks, n8n answers in a way that no other server does.
+    match preflight(link.http, link.upstream, url.clone(), &Method::DELETE).await {
+        Ok(methods) if methods.iter().any(|method| method == "POST") => Err(Trouble::WrongServer(
+            "There is no MCP server at this URL, but an n8n webhook. An MCP Server Trigger's URL has /mcp/.".into(),
+        )),
+        Err(trouble @ Trouble::Unreachable(_)) => Err(trouble),
+        _ => Ok(()),
     }
 }
 

@@ -5,11 +5,13 @@ mod app;
 mod client;
 mod database;
 mod events;
+pub mod mcp_server;
 pub mod n8n;
 mod outage;
 mod process;
 mod proxy;
 mod reply;
+pub mod sending;
 
 pub use serde_json::{Value, json};
 

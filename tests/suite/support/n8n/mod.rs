@@ -80,6 +80,10 @@ impl N8n {
         self.webhook(path, |webhook| webhook.requests.clone())
     }
 
+    pub fn all_requests(&self) -> Vec<Request> {
+        self.webhooks.lock().unwrap().values().flat_map(|webhook| webhook.requests.clone()).collect()
+    }
+
     /// Waits for a request to `path`. The first is number 1.
     pub async fn request(&self, path: &str, number: usize) -> Request {
         let arrived = async || self.webhook(path, |webhook| webhook.requests.get(number - 1).cloned());
