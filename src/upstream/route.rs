@@ -4,12 +4,20 @@ use http::Method;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::Value;
 
-use crate::domain::{Code, Fault, Object, Piece, Route, Target, json::as_text};
+use crate::domain::{
+    Code, Fault, Object, Piece, Route, Target,
+    json::{as_text, nests_deeper_than},
+};
 
 const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~');
 
 /// n8n takes 16 KB of headers, and the signed token repeats the path.
 const MAX_PATH_AND_QUERY: usize = 6000;
+
+/// Past these, n8n's parser turns a list into an object, garbles names, and drops the last values, without a word.
+const MAX_LIST_ITEMS: usize = 20;
+const MAX_QUERY_DEPTH: usize = 5;
+const MAX_QUERY_VALUES: usize = 1000;
 
 /// Refuses, before anything is recorded or approved, the arguments that a target's URL cannot carry.
 pub fn check_arguments(target: &Target, arguments: &Object) -> Result<(), Fault> {
@@ -56,9 +64,12 @@ pub fn path_and_query(route: &Route, arguments: &Object) -> Result<String, Fault
         }
     }
     if !has_body(route) {
-        let mut query = Query { url: &mut url, separator: '?' };
+        let mut query = Query { url: &mut url, values: 0 };
         for (name, value) in arguments.iter().filter(|(name, _)| !is_in_path(route, name)) {
-            query.add(without_brackets(name)?, value)?;
+            if nests_deeper_than(value, MAX_QUERY_DEPTH) {
+                return Err(unfit(&format!("they may nest {MAX_QUERY_DEPTH} levels deep")));
+            }
+            query.add(plain_name(name)?, value)?;
         }
     }
     if url.len() > MAX_PATH_AND_QUERY {
@@ -69,7 +80,7 @@ pub fn path_and_query(route: &Route, arguments: &Object) -> Result<String, Fault
 
 struct Query<'a> {
     url: &'a mut String,
-    separator: char,
+    values: usize,
 }
 
 impl Query<'_> {
@@ -80,16 +91,27 @@ impl Query<'_> {
         }
         match value {
             Value::Null => Ok(()),
+            Value::Object(object) if object.keys().any(|key| key.parse::<usize>().is_ok()) => {
+                Err(unfit("no key of an object may be a number, which would be read as a place in a list"))
+            }
             Value::Object(object) => {
-                object.iter().try_for_each(|(key, item)| self.add(&format!("{name}[{}]", without_brackets(key)?), item))
+                object.iter().try_for_each(|(key, item)| self.add(&format!("{name}[{}]", plain_name(key)?), item))
+            }
+            Value::Array(items) if items.len() > MAX_LIST_ITEMS => {
+                Err(unfit(&format!("a list may have {MAX_LIST_ITEMS} items")))
+            }
+            Value::Array(items) if items.iter().any(is_blank) => {
+                Err(unfit("a list may not hold null, or an empty list or object"))
             }
             Value::Array(items) if items.iter().any(|item| item.is_object() || item.is_array()) => {
                 items.iter().enumerate().try_for_each(|(index, item)| self.add(&format!("{name}[{index}]"), item))
             }
             Value::Array(items) if items.len() == 1 => self.add(&format!("{name}[]"), &items[0]),
             Value::Array(items) => items.iter().try_for_each(|item| self.add(name, item)),
+            _ if self.values == MAX_QUERY_VALUES => Err(unfit(&format!("they may hold {MAX_QUERY_VALUES} values"))),
             scalar => {
-                self.url.push(std::mem::replace(&mut self.separator, '&'));
+                self.url.push(if self.values == 0 { '?' } else { '&' });
+                self.values += 1;
                 self.url.extend(utf8_percent_encode(name, RESERVED));
                 self.url.push('=');
                 self.url.extend(utf8_percent_encode(&as_text(scalar), RESERVED));
@@ -100,11 +122,24 @@ impl Query<'_> {
 }
 
 /// n8n reads brackets in a name as structure even when they are escaped, so `tenant[]` would add to `tenant`.
-fn without_brackets(name: &str) -> Result<&str, Fault> {
-    if name.contains(['[', ']']) {
-        return Err(Code::InvalidArguments.because("This tool's arguments go into a URL, so no name may hold [ or ]."));
+fn plain_name(name: &str) -> Result<&str, Fault> {
+    if name.is_empty() || name.contains(['[', ']']) {
+        return Err(unfit("no name may be empty, or hold [ or ]"));
     }
     Ok(name)
+}
+
+/// It leaves no trace in a query.
+fn is_blank(value: &Value) -> bool {
+    match value {
+        Value::Array(items) => items.is_empty(),
+        Value::Object(object) => object.values().all(is_blank),
+        other => other.is_null(),
+    }
+}
+
+fn unfit(rule: &str) -> Fault {
+    Code::InvalidArguments.because(format!("This tool's arguments go into a URL, so {rule}."))
 }
 
 fn too_long() -> Fault {

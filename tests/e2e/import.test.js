@@ -28,6 +28,7 @@ describe("imported webhooks", () => {
     await n8n.publish(chain('Total: "net" # 1\nsecond line', [hook("total"), total]));
     const order = set({ id: ["string", "={{ $json.params.id }}"], view: ["string", "={{ $json.query['view'] }}"] });
     await n8n.publish(chain("Order", [hook("orders/:id", { httpMethod: "GET" }), order]));
+    await n8n.publish(chain("Query", [hook("query", { httpMethod: "GET" }), set({ all: ["object", "={{ $json.query }}"] })]));
     await n8n.publish(chain("Start", [hook("start", { responseMode: "onReceived" }), node("noOp")]));
     await n8n.create(chain("Unpublished", [hook("unpublished"), node("noOp")]));
     const edited = chain("Edited", [hook("published"), set({ a: ["string", "={{ $json.body.a }}"] })]);
@@ -60,7 +61,7 @@ describe("imported webhooks", () => {
   it("are the published ones, as published", () => {
     const ours = Object.keys(tools).filter((name) => name.startsWith(run));
 
-    assert.deepEqual(ours.sort(), ["double", "orders", "published", "shelf", "start", "total"].map((name) => `${run}_${name}`));
+    assert.deepEqual(ours.sort(), ["double", "orders", "published", "query", "shelf", "start", "total"].map((name) => `${run}_${name}`));
     assert.ok(!catalog.split("tools:\n")[1].includes(n8n.apiKey));
   });
 
@@ -77,6 +78,14 @@ describe("imported webhooks", () => {
     assert.equal(title, 'Total: "net" # 1\nsecond line');
     assert.deepEqual(await resultOf(`${run}_total`, { amount: 5 }), { total: 5, note: "none" });
     assert.deepEqual(await resultOf(`${run}_orders`, { id: "A 7", view: "full" }), { id: "A 7", view: "full" });
+  });
+
+  it("take any arguments where the workflow uses them whole, and a query keeps their shape", async () => {
+    const many = Array.from({ length: 20 }, (_, index) => String(index));
+    const args = { one: ["x"], many, rows: many.map((n) => ({ n })), a: { b: { c: { d: { e: ["f"] } } } } };
+
+    assert.deepEqual(await resultOf(`${run}_query`, args), { all: args });
+    assert.equal(callMeta(await call(client, `${run}_query`, { many: [...many, "20"] })).code, "invalid_arguments");
   });
 
   it("take the arguments that code uses", async () => {

@@ -60,7 +60,7 @@ proptest! {
 
         let sent = send(&orders(Method::GET), "agent", &arguments);
 
-        if query.keys().any(|name| name.contains(['[', ']'])) {
+        if query.keys().any(|name| name.is_empty() || name.contains(['[', ']'])) {
             prop_assert_eq!(sent.err(), Some(Code::InvalidArguments));
         } else {
             let request = sent.unwrap();
@@ -89,4 +89,25 @@ proptest! {
         prop_assert_eq!(&claims["path"], &request.path);
         prop_assert_eq!(&claims["body_sha256"], &hex::encode(sha256(&request.body)));
     }
+}
+
+#[test]
+fn what_n8n_would_read_differently_from_a_query_is_refused() {
+    let is_sent = |mut arguments: Value| {
+        arguments["id"] = "7".into();
+        send(&orders(Method::GET), "agent", &arguments)
+            .inspect_err(|code| assert_eq!(*code, Code::InvalidArguments))
+            .is_ok()
+    };
+    let list = |length| json!({ "a": vec![1; length] });
+    let nested = |depth| (0..=depth).fold(json!(1), |inner, _| json!({ "a": inner }));
+    // The last value may be a bound one, such as a tenant.
+    let values = |count| (0..count).map(|number| (format!("{number:x}"), "")).collect::<Value>();
+
+    assert_eq!([list(20), nested(5), values(1000)].map(is_sent), [true; 3]);
+    assert_eq!([list(21), nested(6), values(1001)].map(is_sent), [false; 3]);
+    assert_eq!(
+        [json!({ "a": { "0": 1 } }), json!({ "a": [1, null] }), json!({ "a": [{}, 1] })].map(is_sent),
+        [false; 3]
+    );
 }
