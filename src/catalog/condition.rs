@@ -114,9 +114,12 @@ pub(super) fn check_fit(schema: &Value, shape: &Shape) -> Result<(), Flaw> {
     check_choices(schema, shape)?;
     let branches = ["allOf", "anyOf"].into_iter().filter_map(|keyword| schema[keyword].as_array()).flatten();
     branches.chain(schema.get("not")).try_for_each(|branch| check_fit(branch, shape))?;
-    for (name, inner) in schema["properties"].as_object().into_iter().flatten() {
+    let described =
+        schema["properties"].as_object().into_iter().flatten().map(|(name, inner)| (name.as_str(), Some(inner)));
+    let required = schema["required"].as_array().into_iter().flatten().filter_map(Value::as_str);
+    for (name, inner) in described.chain(required.map(|name| (name, None))) {
         match shape.properties.get(name) {
-            Some(shape) => check_fit(inner, shape)?,
+            Some(shape) => inner.map_or(Ok(()), |inner| check_fit(inner, shape))?,
             None if shape.properties.is_empty() => {}
             None => {
                 let fix = suggest(name, shape.properties.keys().map(String::as_str));

@@ -36,6 +36,9 @@ pub enum Writes {
     None,
 }
 
+/// `tools`, `except`, and the writes that they may take in.
+type Lists = (Vec<String>, Vec<String>, Writes);
+
 pub struct Selector {
     /// Sorted, so that a glob is tried only on the names that share its start.
     names: BTreeMap<String, Found>,
@@ -43,7 +46,7 @@ pub struct Selector {
     tools: Vec<(String, bool)>,
     globs: HashMap<String, Result<Rc<[Found]>, Flaw>>,
     /// Many clients have the same lists, and share one set.
-    granted: HashMap<(Vec<String>, Vec<String>, Writes), Arc<HashSet<String>>>,
+    granted: HashMap<Lists, Arc<HashSet<String>>>,
 }
 
 impl Selector {

@@ -2,6 +2,7 @@
 
 use std::{collections::HashMap, time::Duration};
 
+use http::Method;
 use serde_json::Value;
 
 use super::{
@@ -48,6 +49,9 @@ impl<'a> Builder<'a> {
             sent.need(lock.at, argument, name, report);
         }
         let hints = hints(entry, report);
+        if hints.read_only {
+            check_read_method(name.at, &target, report);
+        }
         let result = entry.result.value.unwrap_or_default();
         if result == ResultMode::None {
             let for_results =
@@ -123,6 +127,15 @@ fn check_path(name: &Spanned<String>, entry: &ToolEntry, target: &Target, sent: 
             let message = format!("{argument:?} is of type {}, which cannot be part of a path.", shape.types);
             report.error(at, message, "Use a string or a number.");
         }
+    }
+}
+
+/// A read is retried, and is open to read-only clients.
+fn check_read_method(at: Place, target: &Target, report: &mut Report) {
+    let (Target::Webhook { route, .. } | Target::Api(route)) = target else { return };
+    if [Method::PUT, Method::PATCH, Method::DELETE].contains(&route.method) {
+        let message = format!("The tool is marked read-only, but its method is {}.", route.method);
+        report.warn(at, message, "Remove the mark if it changes anything.");
     }
 }
 

@@ -117,7 +117,9 @@ impl Activity {
                 }
             }
             EventKind::Remove(_) | EventKind::Modify(ModifyKind::Name(_)) => {
-                event.paths.iter().for_each(|path| drop(writes.remove(path)));
+                for path in &event.paths {
+                    writes.remove(path);
+                }
             }
             _ => {}
         }

@@ -9,6 +9,9 @@ use crate::catalog::{
 };
 
 pub trait Read: Sized {
+    /// A variable gives only text, so it is wrong here even while its value is not known.
+    const IS_MAP: bool = false;
+
     /// Nothing means that the cause is in the report.
     fn read(node: &Node, report: &mut Report) -> Option<Self>;
 }
@@ -88,7 +91,7 @@ impl<T> Field<Named<T>> {
 /// Reads a value, unless it is missing or waits for a variable. `at` is its key.
 pub fn value<T: Read>(at: Place, node: &Node, report: &mut Report) -> Option<T> {
     match node.kind {
-        Kind::Unknown => None,
+        Kind::Unknown if !T::IS_MAP => None,
         Kind::Null => {
             report.error(at, "The value is missing.", "Give it one, or remove the line.");
             None
@@ -117,6 +120,8 @@ impl<T: Read, const MAY_BE_EMPTY: bool> Read for List<T, MAY_BE_EMPTY> {
 }
 
 impl<T: Read> Read for Named<T> {
+    const IS_MAP: bool = true;
+
     fn read(node: &Node, report: &mut Report) -> Option<Self> {
         let mut named = Self { entries: Vec::new(), unread: Vec::new() };
         for (name, node) in entries(node, report)? {
@@ -188,6 +193,8 @@ macro_rules! section {
         }
 
         impl Read for $name {
+            const IS_MAP: bool = true;
+
             fn read(node: &Node, report: &mut Report) -> Option<Self> {
                 let slots = super::read::fields(node, Self::KEYS, Self::NEEDED, report)?;
                 let mut slots = slots.into_iter().zip(Self::KEYS);

@@ -97,6 +97,15 @@ tools:
 }
 
 #[test]
+fn a_read_that_deletes_is_a_warning() {
+    let catalog = tool("read_only: true").replace("webhook: t", "webhook: DELETE t");
+    assert_contains(
+        &Folder::of(catalog).source("").check().1.to_string(),
+        "marked read-only, but its method is DELETE",
+    );
+}
+
+#[test]
 fn no_secret_is_shown() {
     const SECRET: &str = "s3cr3t-VALUE";
     let texts = [

@@ -216,6 +216,7 @@ fn exemptions_from_approval() {
             ("{ stage: { not: { enum: [] } } }", "decides nothing"),
             ("{ stage: { not: { enum: [~] } } }", "decides nothing"),
             ("{ stage: { not: { const: lve } } }", r#"can never be "lve". Did you mean "live"?"#),
+            ("{ lines: { not: { contains: { required: [skus] } } } }", r#"no property "skus""#),
             ("{ lines: { items: { properties: {} } } }", "decides nothing"),
             ("{ lines: { items: { properties: { skus: { const: a } } } } }", r#"no property "skus""#),
         ],

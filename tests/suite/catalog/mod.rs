@@ -7,6 +7,7 @@ mod diagnostics;
 mod diff;
 mod diff_output;
 mod errors;
+mod garbled;
 mod limits;
 mod nothing_by_omission;
 mod published;
@@ -110,9 +111,10 @@ fn repository() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR"))
 }
 
-/// The same cases on every run, unless PROPTEST_RNG_SEED asks for others.
+/// The same cases on every run, unless PROPTEST_RNG_SEED or PROPTEST_CASES asks for others.
 fn seeded(cases: u32) -> Config {
     let usual = Config::default();
     let rng_seed = if usual.rng_seed == RngSeed::Random { RngSeed::Fixed(1) } else { usual.rng_seed };
+    let cases = if std::env::var_os("PROPTEST_CASES").is_some() { usual.cases } else { cases };
     Config { cases, rng_seed, failure_persistence: None, ..usual }
 }

@@ -68,3 +68,12 @@ fn the_revision_follows_the_files_and_not_the_secrets() {
     assert_eq!(revision(catalog, "A_KEY=one"), revision(catalog, "A_KEY=two"));
     assert_ne!(revision(catalog, "A_KEY=one"), revision(&catalog.replace("o:", "p:"), "A_KEY=one"));
 }
+
+#[test]
+fn a_variable_cannot_stand_for_a_map_even_while_it_is_unset() {
+    for text in
+        ["server: ${A_MAP}", "clients: ${A_MAP}", "clients:\n  c: ${A_MAP}", "clients:\n  c:\n    jwt: ${A_MAP}"]
+    {
+        assert_contains(&Folder::of(text).source("").check().1.to_string(), "must be a map");
+    }
+}
