@@ -9,7 +9,12 @@ use std::{
 use tokio::time::sleep;
 use tracing::warn;
 
-use super::{Calls, allowed::Hindrance, dispatch::Cleared, key};
+use super::{
+    Calls,
+    allowed::{Hindrance, OTHER_DEFINITION},
+    dispatch::Cleared,
+    key,
+};
 use crate::{
     catalog::{Catalog, Tool},
     domain::{Code, Outcome, Record, State},
@@ -141,7 +146,7 @@ impl Calls {
                 if !is_mine && self.store.now().since(queued.updated_at()) < LEFT_TO_OTHERS_FOR {
                     return Ok(None);
                 }
-                "The tool was changed or removed while the call waited.".into()
+                OTHER_DEFINITION.into()
             }
         };
         self.end_if(queued, Outcome::Cancelled(reason), None, |_| true).await.map(|_| None)

@@ -5,9 +5,11 @@ use std::sync::Arc;
 use super::{Calls, admit::bound_claims, key};
 use crate::{
     catalog::{Access, Catalog, Tool},
-    domain::{Caller, Object, Record},
+    domain::{Caller, Object, Record, State},
     store::StoreError,
 };
+
+pub const OTHER_DEFINITION: &str = "The tool was changed or removed while the call waited.";
 
 pub enum Hindrance {
     /// This catalog's tool is not the one that was called. Another process may still hold that one.
@@ -17,6 +19,15 @@ pub enum Hindrance {
 }
 
 impl Calls {
+    /// Why a waiting call would be cancelled if it got its approvals now.
+    pub async fn obstacle(&self, waiting: &Record) -> Option<String> {
+        match self.still_allowed(&self.live().catalog, waiting).await.err()? {
+            Hindrance::OtherDefinition => Some(OTHER_DEFINITION.into()),
+            Hindrance::Forbidden(reason) => Some(reason),
+            Hindrance::Store(_) => None,
+        }
+    }
+
     pub(super) async fn still_allowed(&self, catalog: &Catalog, record: &Record) -> Result<Arc<Tool>, Hindrance> {
         let tool = catalog.tool(&record.tool).filter(|tool| tool.definition == record.definition);
         let tool = tool.ok_or(Hindrance::OtherDefinition)?;
@@ -26,7 +37,9 @@ impl Calls {
         for rule in tool.rules_for(&record.arguments) {
             let approval = record.approvals.iter().find(|approval| approval.rule == rule.name);
             let approver = approval.and_then(|approval| catalog.operators.get(approval.approved_by.as_ref()?));
-            if !approver.is_some_and(|approver| rule.accepts(approver)) {
+            let is_yet_to_come =
+                record.state == State::AwaitingApproval && approval.is_some_and(|it| it.approved_by.is_none());
+            if !is_yet_to_come && !approver.is_some_and(|approver| rule.accepts(approver)) {
                 let name = &rule.name;
                 return Err(Hindrance::Forbidden(format!(
                     "It lacks an approval that the rule \"{name}\" now asks for."

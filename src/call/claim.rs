@@ -73,6 +73,11 @@ impl Calls {
             Some(key) => (Some(self.claimants.turn(&key.digest).await), self.holder_for(call, key).await?),
             None => (None, None),
         };
+        // One at a time for each caller, or a burst would be counted before any of it is saved, and pass the cap.
+        let _counted = match call.tool.rules_for(&call.arguments).next() {
+            Some(_) => Some(self.claimants.turn(&format!("caller {}", call.caller_id)).await),
+            None => None,
+        };
         let mut has_passed_gates = false;
         loop {
             if let Judgement::Join(record) = self.judge(call, holder.as_ref()).await? {

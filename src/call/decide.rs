@@ -2,20 +2,15 @@
 
 use std::sync::Arc;
 
-use super::{
-    Calls, Declined,
-    advance::QUEUED_FOR,
-    links::Link,
-    settle::{note, saved},
-};
+use super::{Calls, Declined, advance::QUEUED_FOR, links::Link, settle::saved};
 use crate::{
     catalog::{Catalog, Operator},
-    domain::{Identity, Moment, Outcome, Record, State},
+    domain::{Caller, Identity, Moment, Outcome, Record, State},
     store::Edited,
 };
 
 /// The claims in which identity providers say who a person is.
-const NAMING_CLAIMS: [&str; 4] = ["email", "preferred_username", "upn", "oid"];
+const NAMING_CLAIMS: [&str; 5] = ["sub", "email", "preferred_username", "upn", "oid"];
 
 #[derive(Clone, Copy)]
 pub struct Decision<'a> {
@@ -48,9 +43,9 @@ impl Calls {
         self.decide_on(&record, operator.ok_or_else(unknown)?, decision, Some(index)).await
     }
 
-    /// Why `by` cannot approve the call as it stands, if that is so.
-    pub fn check_approver(&self, record: &Record, by: &Operator) -> Result<(), Declined> {
-        open_to(&self.live().catalog, record, by, true, None, self.store.now()).map(drop)
+    /// Why `by` cannot approve, or deny, the call as it stands, if that is so.
+    pub fn check_decider(&self, record: &Record, by: &Operator, approves: bool) -> Result<(), Declined> {
+        open_to(&self.live().catalog, record, by, approves, None, self.store.now()).map(drop)
     }
 
     async fn decide_on(
@@ -60,7 +55,7 @@ impl Calls {
         decision: Decision<'_>,
         only: Option<usize>,
     ) -> Result<Arc<Record>, Declined> {
-        let (live, reason) = (self.live(), note(decision.reason));
+        let (live, reason) = (self.live(), self.note(decision.reason));
         let open = |record: &Record| open_to(&live.catalog, record, by, decision.approved, only, self.store.now());
         let approve = |record: &Record, now| {
             let mut next = record.noted(now, "approved", Some(&by.name), reason.as_deref());
@@ -111,7 +106,7 @@ fn open_to(
         State::AwaitingApproval => {}
         state => return Err(Declined::WrongState(state)),
     }
-    if approves && is_caller(by, record) {
+    if approves && is_caller(catalog, by, &record.caller) {
         return Err(Declined::Forbidden("Nobody may approve their own call.".into()));
     }
     let open = record.approvals.iter().enumerate().filter(|(_, approval)| approval.approved_by.is_none());
@@ -130,13 +125,12 @@ fn open_to(
     Ok(indexes)
 }
 
-fn is_caller(operator: &Operator, record: &Record) -> bool {
-    match &record.caller.identity {
-        Identity::Key { client } => operator.is_known_as(client),
-        Identity::Token { subject, claims, .. } => {
-            let mut names = NAMING_CLAIMS.iter().filter_map(|claim| claims.get(*claim)?.as_str());
-            operator.is_known_as(subject) || names.any(|name| operator.is_known_as(name))
-        }
-        Identity::Anonymous | Identity::Local => false,
-    }
+fn is_caller(catalog: &Catalog, operator: &Operator, caller: &Caller) -> bool {
+    let subject = match &caller.identity {
+        Identity::Token { subject, .. } => Some(subject.as_str()),
+        _ => None,
+    };
+    let claims = catalog.claims_of(caller);
+    let claimed = NAMING_CLAIMS.iter().filter_map(|claim| claims?.get(*claim)?.as_str());
+    claimed.chain(subject).chain(caller.client()).any(|name| operator.is_known_as(name))
 }

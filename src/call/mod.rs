@@ -11,6 +11,7 @@ mod decide;
 mod dedupe;
 mod dispatch;
 mod end;
+mod figures;
 mod key;
 mod limits;
 mod lines;
@@ -44,10 +45,11 @@ use self::lines::Lines;
 pub use self::{
     admit::{Request, Unavailable},
     decide::Decision,
+    figures::Figures,
     live::{Live, Reloads},
     measure::describe_counters,
     reply::{CALL_META, Reply},
-    settle::Declined,
+    settle::{Act, Declined},
     trace::TRACER,
 };
 use crate::{
@@ -79,6 +81,7 @@ pub struct Calls {
     live: ArcSwap<Live>,
     reloads: watch::Sender<Reloads>,
     upstreams: Upstreams,
+    tallies: figures::Tallies,
     /// By key, so that twins pass the gates once.
     claimants: Lines,
     /// By lock, so that this process's calls take a lock in the order they came.
@@ -107,6 +110,7 @@ impl Calls {
             store,
             role,
             upstreams: Upstreams::default(),
+            tallies: figures::Tallies::default(),
             claimants: Lines::default(),
             lock_waiters: Lines::default(),
             in_hand: Mutex::default(),

@@ -17,6 +17,7 @@ pub struct Observation<'a> {
 
 impl Calls {
     pub(super) fn observe(&self, seen: &Observation, trace: Trace) {
+        self.tally(seen);
         let took = seen.started.elapsed();
         let Reply { record, code, state, .. } = seen.reply;
         info!(

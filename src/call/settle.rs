@@ -1,8 +1,8 @@
-//! What an operator does to a call, besides deciding on it.
+//! What an operator does to a call.
 
 use std::sync::Arc;
 
-use super::Calls;
+use super::{Calls, Decision};
 use crate::{
     catalog::Operator,
     domain::{Key, Outcome, Record, State, Verdict},
@@ -24,14 +24,45 @@ pub enum Declined {
     Store(#[from] StoreError),
 }
 
+#[derive(Clone, Copy, Debug)]
+pub enum Act {
+    Approve,
+    Deny,
+    Cancel,
+    Settle { verdict: Option<Verdict>, free_key: bool },
+}
+
 impl Calls {
+    /// The one way in for the console, the API and the command line.
+    pub async fn act(
+        self: &Arc<Self>,
+        id: &str,
+        by: &Operator,
+        act: Act,
+        reason: Option<&str>,
+    ) -> Result<Arc<Record>, Declined> {
+        match act {
+            Act::Approve => self.decide(id, by, Decision { approved: true, reason }).await,
+            Act::Deny => self.decide(id, by, Decision { approved: false, reason }).await,
+            Act::Cancel => self.cancel(id, by, reason).await,
+            Act::Settle { verdict, free_key } => {
+                let record = match verdict {
+                    Some(verdict) => self.settle(id, by, verdict, reason).await?,
+                    None => self.record(id).await?,
+                };
+                let is_left_to_free = free_key && (verdict.is_none() || record.held_key().is_some());
+                if is_left_to_free { self.free_key(id, by, reason).await } else { Ok(record) }
+            }
+        }
+    }
+
     pub async fn record(&self, id: &str) -> Result<Arc<Record>, Declined> {
         self.store.get(id).await?.ok_or(Declined::NoSuchCall)
     }
 
     /// Only a call that has not been sent can be cancelled.
     pub async fn cancel(&self, id: &str, by: &Operator, reason: Option<&str>) -> Result<Arc<Record>, Declined> {
-        let reason = note(reason).map(|reason| format!(" The reason: {reason}")).unwrap_or_default();
+        let reason = self.note(reason).map(|reason| format!(" The reason: {reason}")).unwrap_or_default();
         let outcome = Outcome::Cancelled(format!("An operator cancelled it.{reason}"));
         saved(self.end_if(&self.record(id).await?, outcome, Some(&by.name), |_| true).await?)
     }
@@ -44,7 +75,7 @@ impl Calls {
         verdict: Verdict,
         text: Option<&str>,
     ) -> Result<Arc<Record>, Declined> {
-        let outcome = Outcome::Settled { verdict, note: note(text) };
+        let outcome = Outcome::Settled { verdict, note: self.note(text) };
         saved(self.end_if(&self.record(id).await?, outcome, Some(&by.name), Record::can_be_settled).await?)
     }
 
@@ -52,7 +83,7 @@ impl Calls {
     pub async fn free_key(&self, id: &str, by: &Operator, text: Option<&str>) -> Result<Arc<Record>, Declined> {
         let free = |record: &Record, now| {
             let key = record.held_key().filter(|_| record.state.is_final())?;
-            let noted = record.noted(now, "key_freed", Some(&by.name), note(text).as_deref());
+            let noted = record.noted(now, "key_freed", Some(&by.name), self.note(text).as_deref());
             Some(Record { key: Some(Key { freed: true, ..key.clone() }), ..noted })
         };
         match self.store.edit(&self.record(id).await?, free).await? {
@@ -62,6 +93,12 @@ impl Calls {
             edited => saved(edited),
         }
     }
+
+    /// A person's words as they are kept, and shown to the caller. A form sends an empty field for none.
+    pub(super) fn note(&self, text: Option<&str>) -> Option<String> {
+        let text = text.map(str::trim).filter(|text| !text.is_empty())?;
+        Some(crate::upstream::shortened(&self.live().redactor.text(&text.replace("\r\n", "\n"))))
+    }
 }
 
 pub fn saved(edited: Edited) -> Result<Arc<Record>, Declined> {
@@ -69,9 +106,4 @@ pub fn saved(edited: Edited) -> Result<Arc<Record>, Declined> {
         Edited::Saved(record) => Ok(record),
         Edited::Left(record) => Err(Declined::WrongState(record.state)),
     }
-}
-
-/// A person's words as they are kept. A form sends an empty field for none.
-pub fn note(text: Option<&str>) -> Option<String> {
-    text.map(str::trim).filter(|text| !text.is_empty()).map(crate::upstream::shortened)
 }

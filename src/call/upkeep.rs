@@ -47,7 +47,7 @@ impl Calls {
     }
 
     /// A catalog of plain reads never opens the store.
-    pub(super) fn uses_store(&self) -> bool {
+    pub fn uses_store(&self) -> bool {
         self.store.is_open() || self.live().catalog.needs_store()
     }
 

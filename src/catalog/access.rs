@@ -35,6 +35,20 @@ impl Catalog {
         self.tools.values().filter(move |tool| self.access(caller, tool) == Access::Granted)
     }
 
+    /// Whether the client can call the tool at some endpoint. A JWT is taken to carry the tool's scopes.
+    pub fn may_serve(&self, client: &Client, tool: &Tool) -> bool {
+        let identity = client.identity_with(&tool.scopes);
+        let mut endpoints = [None].into_iter().chain(self.endpoints.keys().cloned().map(Some));
+        let is_granted =
+            |endpoint| self.access(&Caller { identity: identity.clone(), endpoint }, tool) == Access::Granted;
+        client.tools.contains(&tool.name) && endpoints.any(is_granted)
+    }
+
+    pub fn anonymous_endpoints_with<'a>(&'a self, tool: &'a Tool) -> impl Iterator<Item = &'a String> {
+        let anyone = |name: &String| Caller { identity: Identity::Anonymous, endpoint: Some(name.clone()) };
+        self.endpoints.keys().filter(move |name| self.access(&anyone(name), tool) == Access::Granted)
+    }
+
     /// The caller's entry, if the caller still fits it and it works on the caller's endpoint.
     pub fn client_of(&self, caller: &Caller) -> Option<&Arc<Client>> {
         let client = self.clients.get(caller.client()?)?;
@@ -72,6 +86,21 @@ pub fn meets(claims: &Object, require: &Object) -> bool {
 }
 
 impl Client {
+    /// A caller that just fits the entry. `scopes` are its token's, if it has one.
+    pub(super) fn identity_with(&self, scopes: &[String]) -> Identity {
+        let client = self.name.clone();
+        match &self.credential {
+            Credential::Key { .. } => Identity::Key { client },
+            Credential::Jwt(jwt) => Identity::Token {
+                client,
+                issuer: jwt.issuer.clone(),
+                subject: String::new(),
+                scopes: scopes.to_vec(),
+                claims: jwt.require.clone(),
+            },
+        }
+    }
+
     pub fn works_on(&self, endpoint: Option<&str>) -> bool {
         self.endpoints.as_ref().is_none_or(|allowed| allowed.iter().any(|name| Some(name.as_str()) == endpoint))
     }

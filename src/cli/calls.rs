@@ -13,7 +13,7 @@ use strum::VariantArray;
 
 use super::{output, records, serve::ServerFlags};
 use crate::{
-    call::{Calls, Decision, Role},
+    call::{Act, Calls, Role},
     catalog::{Catalog, Operator, Source},
     domain::{Record, State, Verdict, view::View},
     store::Filter,
@@ -97,9 +97,9 @@ impl Options {
 
 impl Action {
     async fn run(self, calls: &Arc<Calls>, as_json: bool) -> Result<String> {
-        let by = || operator(&calls.live().catalog);
-        let decide = async |target: Target, approved| -> Result<Arc<Record>> {
-            Ok(calls.decide(&target.id, &*by()?, Decision { approved, reason: target.reason.as_deref() }).await?)
+        let act = async |target: Target, act| -> Result<Arc<Record>> {
+            let by = operator(&calls.live().catalog)?;
+            Ok(calls.act(&target.id, &by, act, target.reason.as_deref()).await?)
         };
         let record = match self {
             Self::List { state, tool, caller, before, limit } => {
@@ -108,20 +108,10 @@ impl Action {
                 return Ok(if as_json { serde_json::to_string_pretty(&views)? } else { records::table(&found) });
             }
             Self::Show { id } => calls.record(&id).await?,
-            Self::Approve(target) => decide(target, true).await?,
-            Self::Deny(target) => decide(target, false).await?,
-            Self::Cancel(target) => calls.cancel(&target.id, &*by()?, target.reason.as_deref()).await?,
-            Self::Settle { target: Target { id, reason }, verdict, free_key } => {
-                let (by, reason) = (by()?, reason.as_deref());
-                let mut record = match verdict {
-                    Some(verdict) => calls.settle(&id, &by, verdict, reason).await?,
-                    None => calls.record(&id).await?,
-                };
-                if free_key && (verdict.is_none() || record.held_key().is_some()) {
-                    record = calls.free_key(&id, &by, reason).await?;
-                }
-                record
-            }
+            Self::Approve(target) => act(target, Act::Approve).await?,
+            Self::Deny(target) => act(target, Act::Deny).await?,
+            Self::Cancel(target) => act(target, Act::Cancel).await?,
+            Self::Settle { target, verdict, free_key } => act(target, Act::Settle { verdict, free_key }).await?,
         };
         Ok(if as_json { serde_json::to_string_pretty(&View::of(&record))? } else { records::page(&record) })
     }

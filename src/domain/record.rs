@@ -166,6 +166,12 @@ impl Record {
         self.state == State::Unknown || (self.state == State::Running && self.owner.is_none())
     }
 
+    /// From being sent to its end.
+    pub fn time_running(&self) -> Option<Duration> {
+        let sent = self.events.iter().find(|event| event.what == State::Running.as_str())?;
+        Some(self.ended_at?.since(sent.at))
+    }
+
     pub fn updated_at(&self) -> Moment {
         self.events.last().map_or(self.created_at, |event| event.at)
     }

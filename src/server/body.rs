@@ -1,6 +1,6 @@
 //! Reading a request's body, within limits of size and time.
 
-use std::time::Duration;
+use std::{collections::HashMap, time::Duration};
 
 use axum::{
     body::{Body, Bytes, HttpBody},
@@ -35,4 +35,9 @@ pub async fn json<T: DeserializeOwned>(body: Body, expected: &str) -> Result<T, 
     serde_json::from_slice(if bytes.is_empty() { b"{}" } else { &bytes }).map_err(|error| {
         Problem::new(StatusCode::BAD_REQUEST, format!("The body must be JSON like {expected}: {error}."))
     })
+}
+
+/// The fields of an HTML form.
+pub async fn form(body: Body) -> Result<HashMap<String, String>, Problem> {
+    Ok(url::form_urlencoded::parse(&read(body, SMALL).await?).into_owned().collect())
 }

@@ -30,7 +30,6 @@ pub async fn decide(
     body: Body,
 ) -> Result<Json<Value>, Problem> {
     let Posted { approved, by, reason } = body::json(body, FORM).await?;
-    let reason = reason.map(|reason| calls.live().redactor.text(&reason));
     Ok(receipt(&*calls.decide_by_link(&token, &by, Decision { approved, reason: reason.as_deref() }).await?))
 }
 

@@ -1,13 +1,16 @@
 //! All that comes in, over HTTP or stdio.
 
+mod api;
 mod auth;
 mod body;
 mod callbacks;
+mod console;
 mod decisions;
 mod guard;
 mod listen;
 mod mcp;
 pub mod metrics;
+mod operators;
 mod problem;
 mod shim;
 
@@ -35,7 +38,9 @@ pub fn router(calls: Arc<Calls>) -> Router {
         .route("/decisions/{token}", post(decisions::decide).get(decisions::explain))
         .route("/shim/tools", get(shim::tools));
     let not_found = async || Problem::new(StatusCode::NOT_FOUND, "There is nothing here. MCP is served at /mcp.");
-    any_host.with_state(calls.clone()).merge(mcp::routes(calls)).fallback(not_found)
+    let desk = Arc::new(operators::Desk::new(calls.clone()));
+    let for_operators = api::routes(desk.clone()).merge(console::routes(desk));
+    any_host.with_state(calls.clone()).merge(for_operators).merge(mcp::routes(calls)).fallback(not_found)
 }
 
 /// A store that is down leaves the process ready, since plain reads go on.

@@ -8,7 +8,7 @@ use axum::{
 use serde_json::json;
 use tracing::warn;
 
-use crate::call::Declined;
+use crate::{call::Declined, store::StoreError};
 
 pub struct Problem {
     pub status: StatusCode,
@@ -40,5 +40,11 @@ impl From<Declined> for Problem {
             }
         };
         Self::new(status, declined.to_string())
+    }
+}
+
+impl From<StoreError> for Problem {
+    fn from(error: StoreError) -> Self {
+        Declined::Store(error).into()
     }
 }

@@ -3,6 +3,7 @@
 mod changes;
 mod database;
 mod error;
+mod lists;
 mod migrate;
 mod queries;
 mod upkeep;
@@ -21,7 +22,13 @@ use arc_swap::ArcSwapOption;
 use tokio::sync::{OnceCell, mpsc};
 use uuid::{NoContext, Timestamp, Uuid};
 
-pub use self::{changes::Applied, error::StoreError, queries::Filter, upkeep::LEASE, watch::Watching};
+pub use self::{
+    changes::Applied,
+    error::StoreError,
+    lists::{Filter, Page, Summary},
+    upkeep::LEASE,
+    watch::Watching,
+};
 use self::{changes::Change, database::Database, watch::Watchers, writer::Pending};
 use crate::domain::{Moment, Record, StoreLocation};
 

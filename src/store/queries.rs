@@ -2,24 +2,14 @@
 
 use std::sync::Arc;
 
-use sqlx::AssertSqlSafe;
-use tracing::warn;
+use sqlx::{AssertSqlSafe, FromRow, any::AnyRow};
 
 use super::{Result, Store, StoreError, database::in_time, first_id_at};
 use crate::domain::{Moment, Record, State};
 
-const SELECT: &str = "SELECT id, body, replays, last_replay_at FROM hookgate_calls";
+pub const SELECT: &str = "SELECT id, body, replays, last_replay_at FROM hookgate_calls";
 
-/// Which records to list. They come newest first.
-#[derive(Clone, Debug, Default)]
-pub struct Filter {
-    pub state: Option<State>,
-    pub tool: Option<String>,
-    /// As `Caller::id` gives it.
-    pub caller: Option<String>,
-    /// The last id of the page before.
-    pub before: Option<String>,
-}
+pub type Row = (String, String, i64, Option<i64>);
 
 impl Store {
     pub async fn get(&self, id: &str) -> Result<Option<Arc<Record>>> {
@@ -27,7 +17,7 @@ impl Store {
         if !id.bytes().all(|byte| byte.is_ascii_hexdigit()) {
             return Ok(None);
         }
-        self.records(format!("{SELECT} WHERE id = $1"), &[id]).await?.pop().transpose()
+        self.record_with("id", id).await
     }
 
     /// Like `get`, but only after any commit that is in doubt has either landed or failed.
@@ -37,28 +27,7 @@ impl Store {
     }
 
     pub async fn holder_of(&self, key: &str) -> Result<Option<Arc<Record>>> {
-        self.records(format!("{SELECT} WHERE held_key = $1"), &[key]).await?.pop().transpose()
-    }
-
-    pub async fn list(&self, filter: &Filter, limit: usize) -> Result<Vec<Arc<Record>>> {
-        let given = [
-            ("state =", filter.state.map(State::as_str)),
-            ("tool =", filter.tool.as_deref()),
-            ("caller =", filter.caller.as_deref()),
-            ("id <", filter.before.as_deref()),
-        ];
-        let (mut sql, mut values) = (format!("{SELECT} WHERE 1 = 1"), Vec::new());
-        for (test, value) in given.into_iter().filter_map(|(test, value)| Some((test, value?))) {
-            if value.contains('\0') {
-                return Ok(Vec::new());
-            }
-            values.push(value);
-            sql += &format!(" AND {test} ${}", values.len());
-        }
-        let found = self.records(format!("{sql} ORDER BY id DESC LIMIT {limit}"), &values).await?;
-        // One damaged record must not hide the others.
-        let sound = |record: Result<_>| record.inspect_err(|error| warn!(%error, "a call is not listed")).ok();
-        Ok(found.into_iter().filter_map(sound).collect())
+        self.record_with("held_key", key).await
     }
 
     /// Quick for the states that few records are in.
@@ -91,15 +60,22 @@ impl Store {
         Ok(in_time(query.fetch_optional(&self.database().await?.readers)).await?.is_some())
     }
 
-    /// `sql` is made of this file's constants; all that comes from outside is in `values`.
-    async fn records(&self, sql: String, values: &[&str]) -> Result<Vec<Result<Arc<Record>>>> {
-        let query = values.iter().fold(sqlx::query_as(AssertSqlSafe(sql)), |query, value| query.bind(*value));
-        let rows = in_time(query.fetch_all(&self.database().await?.readers)).await?;
-        let record = |(id, body, replays, last_replay_at): (String, String, i64, Option<i64>)| {
-            let damaged = |error| StoreError::Unusable(format!("the record of call {id} is damaged: {error}"));
-            let record = serde_json::from_str(&body).map_err(damaged)?;
-            Ok(Arc::new(Record { replays, last_replay_at: last_replay_at.map(Moment), ..record }))
-        };
-        Ok(rows.into_iter().map(record).collect())
+    async fn record_with(&self, column: &str, value: &str) -> Result<Option<Arc<Record>>> {
+        self.rows(format!("{SELECT} WHERE {column} = $1"), &[value]).await?.pop().map(record_of).transpose()
     }
+
+    /// `sql` is made of this folder's constants; all that comes from outside is in `values`.
+    pub(super) async fn rows<T>(&self, sql: String, values: &[&str]) -> Result<Vec<T>>
+    where
+        T: for<'r> FromRow<'r, AnyRow> + Send + Unpin,
+    {
+        let query = values.iter().fold(sqlx::query_as(AssertSqlSafe(sql)), |query, value| query.bind(*value));
+        in_time(query.fetch_all(&self.database().await?.readers)).await
+    }
+}
+
+pub fn record_of((id, body, replays, last_replay_at): Row) -> Result<Arc<Record>> {
+    let damaged = |error| StoreError::Unusable(format!("the record of call {id} is damaged: {error}"));
+    let record = serde_json::from_str(&body).map_err(damaged)?;
+    Ok(Arc::new(Record { replays, last_replay_at: last_replay_at.map(Moment), ..record }))
 }

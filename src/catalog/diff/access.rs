@@ -44,17 +44,7 @@ fn signature(client: &Client) -> (*const HashSet<String>, &Option<Vec<String>>, 
 }
 
 fn reach_of_client<'a>(catalog: &'a Catalog, client: &'a Client) -> Reach<'a> {
-    let name = client.name.clone();
-    let identity = match &client.credential {
-        Credential::Key { .. } => Identity::Key { client: name },
-        Credential::Jwt(jwt) => Identity::Token {
-            client: name,
-            issuer: jwt.issuer.clone(),
-            subject: String::new(),
-            scopes: Vec::new(),
-            claims: jwt.require.clone(),
-        },
-    };
+    let identity = client.identity_with(&[]);
     let endpoints: Vec<_> = match &client.endpoints {
         Some(names) => names.iter().map(|name| Some(name.as_str())).collect(),
         None => [None].into_iter().chain(catalog.endpoints.keys().map(|name| Some(name.as_str()))).collect(),

@@ -7,6 +7,7 @@ mod database;
 mod events;
 pub mod mcp_server;
 pub mod n8n;
+mod operator;
 mod outage;
 mod process;
 mod proxy;
@@ -22,6 +23,7 @@ pub use self::{
     database::Db,
     events::Events,
     n8n::{Answer, N8n, PATIENCE, Request, eventually, http},
+    operator::{Browser, FINANCE_KEY, REFUNDS},
     outage::Outage,
     process::{Output, Process},
     proxy::{ClosedPort, Proxy},

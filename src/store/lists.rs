@@ -1,0 +1,153 @@
+//! Listing records, in a time that does not depend on how many there are.
+
+use std::sync::Arc;
+
+use tracing::warn;
+
+use super::{
+    Result, Store, StoreError,
+    queries::{Row, SELECT, record_of},
+};
+use crate::domain::{Moment, Record, State};
+
+/// An index for each mix of filters would slow every write. So a mix is searched this many records at a time.
+const SEARCH_ROWS: usize = 4000;
+
+/// Neither database reads a body to tell its length.
+const SELECT_SUMMARY: &str = "SELECT id, state, tool, caller, replays, \
+    CASE WHEN octet_length(body) <= 32768 THEN body END FROM hookgate_calls";
+
+/// Sorts after every id.
+const END: &str = "g";
+
+/// Which records to list. They come newest first.
+#[derive(Clone, Debug, Default)]
+pub struct Filter {
+    pub state: Option<State>,
+    pub tool: Option<String>,
+    /// As `Caller::id` gives it.
+    pub caller: Option<String>,
+    /// The last id of the page before.
+    pub before: Option<String>,
+}
+
+pub struct Summary {
+    pub id: String,
+    pub state: State,
+    pub tool: String,
+    pub caller: String,
+    pub replays: i64,
+    /// None if it is too large for a list, or damaged.
+    pub record: Option<Record>,
+}
+
+#[derive(Default)]
+pub struct Page {
+    pub calls: Vec<Summary>,
+    /// The id that the next page starts from. A page that is not full has one if the search stopped there.
+    pub next: Option<String>,
+}
+
+/// A part of one index, and what its records must meet.
+struct Stretch<'a> {
+    condition: String,
+    values: Vec<&'a str>,
+    /// The oldest id in it, unless it reaches the first record.
+    floor: Option<String>,
+}
+
+impl Store {
+    /// Searches until it has `limit` records or there are no more.
+    pub async fn list(&self, filter: &Filter, limit: usize) -> Result<Vec<Arc<Record>>> {
+        let (mut found, mut filter) = (Vec::new(), filter.clone());
+        while found.len() < limit
+            && let Some(stretch) = self.stretch(&filter).await?
+        {
+            let wanted = limit - found.len();
+            let (sql, values) = stretch.query(SELECT, wanted);
+            let rows: Vec<Row> = self.rows(sql, &values).await?;
+            filter.before = rows.get(wanted - 1).map(|(id, ..)| id.clone()).or(stretch.floor);
+            // One damaged record must not hide the others.
+            let sound = |row| record_of(row).inspect_err(|error| warn!(%error, "a call is not listed")).ok();
+            found.extend(rows.into_iter().filter_map(sound));
+            if filter.before.is_none() {
+                break;
+            }
+        }
+        Ok(found)
+    }
+
+    /// Searches one stretch.
+    pub async fn page(&self, filter: &Filter, limit: usize) -> Result<Page> {
+        let Some(stretch) = self.stretch(filter).await? else { return Ok(Page::default()) };
+        let (sql, values) = stretch.query(SELECT_SUMMARY, limit + 1);
+        let page = self.summaries(sql, &values, limit).await?;
+        Ok(Page { next: page.next.or(stretch.floor), ..page })
+    }
+
+    /// The calls that await approval, oldest first.
+    pub async fn waiting(&self, after: &str, limit: usize) -> Result<Page> {
+        let range = "state = 'awaiting_approval' AND id > $1 ORDER BY id";
+        let sql = format!("{SELECT_SUMMARY} WHERE {range} LIMIT {}", limit + 1);
+        self.summaries(sql, &[&after.replace('\0', "")], limit).await
+    }
+
+    pub async fn count_up_to(&self, state: State, limit: usize) -> Result<usize> {
+        let first = format!("SELECT id FROM hookgate_calls WHERE state = '{state}' ORDER BY id LIMIT {limit}");
+        let counted: Vec<(i64,)> = self.rows(format!("SELECT count(*) FROM ({first}) AS counted"), &[]).await?;
+        Ok(counted.first().map_or(0, |(count,)| *count as usize))
+    }
+
+    /// When a call was made, which its id begins with.
+    pub fn time_of(id: &str) -> Option<Moment> {
+        i64::from_str_radix(id.get(..12)?, 16).ok().map(Moment)
+    }
+
+    /// Of the filters' indexes, takes the one whose next rows reach furthest back. None if nothing can match.
+    async fn stretch<'a>(&self, filter: &'a Filter) -> Result<Option<Stretch<'a>>> {
+        let Filter { state, tool, caller, before } = filter;
+        let given = [("state", state.map(State::as_str)), ("tool", tool.as_deref()), ("caller", caller.as_deref())];
+        let given: Vec<_> = given.into_iter().filter_map(|(column, value)| Some((column, value?))).collect();
+        let before = before.as_deref().unwrap_or(END);
+        let values: Vec<_> = [before].into_iter().chain(given.iter().map(|(_, value)| *value)).collect();
+        // PostgreSQL takes a NUL for an error.
+        if values.iter().any(|value| value.contains('\0')) {
+            return Ok(None);
+        }
+        let mut floors = Vec::new();
+        for (column, value) in given.iter().filter(|_| given.len() > 1) {
+            let range = format!("id < $1 AND {column} = $2 ORDER BY id DESC LIMIT 1 OFFSET {SEARCH_ROWS}");
+            let sql = format!("SELECT id FROM hookgate_calls WHERE {range}");
+            floors.push(self.rows::<(String,)>(sql, &[before, value]).await?.pop().map(|(id,)| id));
+        }
+        let (leader, floor) = floors.into_iter().enumerate().min_by(|a, b| a.1.cmp(&b.1)).unwrap_or_default();
+        let mut condition = "id < $1".to_owned();
+        for (index, (column, _)) in given.iter().enumerate() {
+            // The concatenation keeps the planner off that column's index.
+            let unindexed = if index == leader { "" } else { " || ''" };
+            condition += &format!(" AND {column}{unindexed} = ${}", index + 2);
+        }
+        Ok(Some(Stretch { condition, values, floor }))
+    }
+
+    /// `sql` asks for one row past `limit`, to learn whether there are more.
+    async fn summaries(&self, sql: String, values: &[&str], limit: usize) -> Result<Page> {
+        let rows: Vec<(String, String, String, String, i64, Option<String>)> = self.rows(sql, values).await?;
+        let has_more = rows.len() > limit;
+        let mut calls = Vec::new();
+        for (id, state, tool, caller, replays, body) in rows.into_iter().take(limit) {
+            let state = state.parse().map_err(|_| StoreError::Unusable(format!("the state of {id} is damaged")))?;
+            let record = body.and_then(|body| serde_json::from_str(&body).ok());
+            calls.push(Summary { id, state, tool, caller, replays, record });
+        }
+        Ok(Page { next: calls.last().filter(|_| has_more).map(|last| last.id.clone()), calls })
+    }
+}
+
+impl Stretch<'_> {
+    fn query(&self, select: &str, limit: usize) -> (String, Vec<&str>) {
+        let values = [&self.values[..], &[self.floor.as_deref().unwrap_or_default()]].concat();
+        let (condition, last) = (&self.condition, values.len());
+        (format!("{select} WHERE {condition} AND id >= ${last} ORDER BY id DESC LIMIT {limit}"), values)
+    }
+}
