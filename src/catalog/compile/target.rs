@@ -72,14 +72,14 @@ pub fn target(at: Place, entry: &ToolEntry, upstreams: &Upstreams, report: &mut 
         (Some((at, text)), None, None) => {
             let upstream = upstreams.find(&entry.upstream, at, UpstreamKind::N8n, report);
             let route = report.accept(at, route::webhook(text, &upstream.webhook_prefix)).unwrap_or_else(no_route);
-            if let Some(at) = entry.attached_tool.given_at() {
-                if upstreams.entry(&upstream).is_some_and(|upstream| !upstream.signing_secret.is_stated()) {
-                    report.warn(
-                        at,
-                        "The Hookgate Trigger refuses unsigned calls.",
-                        "Give the upstream a `signing_secret`.",
-                    );
-                }
+            if let Some(at) = entry.attached_tool.given_at()
+                && upstreams.entry(&upstream).is_some_and(|upstream| !upstream.signing_secret.is_stated())
+            {
+                report.warn(
+                    at,
+                    "The Hookgate Trigger refuses unsigned calls.",
+                    "Give the upstream a `signing_secret`.",
+                );
             }
             (upstream, Target::Webhook { route, attached_tool: entry.attached_tool.value.clone() })
         }
