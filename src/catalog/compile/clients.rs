@@ -113,6 +113,10 @@ fn jwt_keys(at: Place, entry: &JwtEntry, report: &mut Report) -> JwtKeys {
         }
         return JwtKeys::PublicKey(pem.clone());
     }
+    // Anyone with a token can test guesses offline, and then sign their own. RFC 7518 sets this length.
+    if let Some((at, _)) = entry.secret.given().filter(|(_, secret)| secret.expose().len() < 32) {
+        report.error(at, "The secret is shorter than 32 bytes.", "Make one with `hookgate keygen`.");
+    }
     let from_url = entry.jwks_url.get().map(|url| JwtKeys::JwksUrl(url.0.to_string()));
     from_url.or(entry.secret.value.clone().map(JwtKeys::Secret)).unwrap_or(JwtKeys::Discovery)
 }

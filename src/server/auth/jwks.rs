@@ -152,3 +152,27 @@ impl Attempt {
         self.fetched.as_ref().filter(|(at, _)| at.elapsed() < age).map(|(_, keys)| keys.as_slice())
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn fetched_ago(minutes: u64) -> Edition {
+        let jwt = Jwt { issuer: String::new(), keys: JwtKeys::Discovery, audience: None, require: <_>::default() };
+        let set = Arc::new(KeySet::new(&jwt));
+        let at = Instant::now() - Duration::from_secs(minutes * 60);
+        set.latest.store(Arc::new(Attempt { fetched: Some((at, Vec::new())), has_failed: false }));
+        set.edition()
+    }
+
+    /// An issuer that is no URL makes each fetch fail at once.
+    #[tokio::test]
+    async fn old_keys_are_fetched_again_and_outlast_a_failure_for_an_hour() {
+        for (minutes, is_fetched, is_usable) in [(1, false, true), (6, true, true), (61, true, false)] {
+            let before = fetched_ago(minutes);
+            assert_eq!(before.is_current(), !is_fetched, "{minutes}");
+            let after = before.set.current().await;
+            assert_eq!((after.is_left_over(), after.keys().is_some()), (is_fetched, is_usable), "{minutes}");
+        }
+    }
+}

@@ -15,7 +15,7 @@ use rmcp::{
 };
 use tokio_util::sync::CancellationToken;
 
-use super::{changes::Changes, progress, streams::Streams, tasks};
+use super::{changes::Changes, pages, progress, streams::Streams, tasks};
 use crate::{
     call::{Calls, Request, Unavailable},
     catalog::Access,
@@ -41,7 +41,7 @@ pub struct Visit {
     pub wanted_scopes: OnceLock<Vec<String>>,
 }
 
-/// What bounds the life of a subscription.
+/// How the request came, which decides when a subscription ends and how long a message may be.
 pub enum Via {
     Http(Arc<Streams>),
     /// Cancelled when the session ends.
@@ -139,11 +139,14 @@ impl ServerHandler for Handler {
         page: Option<PaginatedRequestParams>,
         _: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
-        if page.and_then(|page| page.cursor).is_some_and(|cursor| !cursor.is_empty()) {
-            return Err(ErrorData::invalid_params("The list comes whole, so there is no cursor.", None));
-        }
-        let tools = self.calls.live().list(&self.visit.caller);
-        Ok(ListToolsResult::with_all_items(tools).with_cache_scope(CacheScope::Private))
+        let (live, caller) = (self.calls.live(), &self.visit.caller);
+        let cursor = page.and_then(|page| page.cursor).filter(|cursor| !cursor.is_empty());
+        let list = match self.visit.via {
+            Via::Http(_) if cursor.is_some() => return Err(pages::stale_cursor()),
+            Via::Http(_) => ListToolsResult::with_all_items(live.list(caller)),
+            Via::Session(_) => pages::page(live.list(caller), &live.list_digest(caller), cursor.as_deref())?,
+        };
+        Ok(list.with_cache_scope(CacheScope::Private))
     }
 
     fn get_tool(&self, name: &str) -> Option<Tool> {

@@ -5,6 +5,7 @@ mod cors;
 mod events;
 mod handler;
 mod http;
+mod pages;
 mod progress;
 mod session;
 mod sse;

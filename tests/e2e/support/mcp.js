@@ -5,11 +5,11 @@ import { Client } from "@modelcontextprotocol/sdk/client/index.js";
 import { StreamableHTTPClientTransport } from "@modelcontextprotocol/sdk/client/streamableHttp.js";
 import { PATIENCE_MS, run, setting, waitFor } from "./system.js";
 
-const ABOUT = { name: "hookgate-e2e", version: "1.0.0" };
+export const ABOUT = { name: "hookgate-e2e", version: "1.0.0" };
 
-const withKey = (key) => ({ requestInit: { headers: key ? { authorization: `Bearer ${key}` } : {} } });
+export const withKey = (key) => ({ requestInit: { headers: key ? { authorization: `Bearer ${key}` } : {} } });
 
-async function connect(client, transport) {
+export async function connect(client, transport) {
   await client.connect(transport, { timeout: PATIENCE_MS });
   return Object.assign(client, { [Symbol.asyncDispose]: () => client.close() });
 }
@@ -25,13 +25,16 @@ export function modernClient(url, key, options = {}) {
   return connect(client, new v2.StreamableHTTPClientTransport(new URL(url), withKey(key)));
 }
 
+/** One run of python_client.py, which says what it takes. */
+export async function runPython(request) {
+  const script = join(import.meta.dirname, "python_client.py");
+  const { stdout } = await run(setting("E2E_PYTHON"), [script, JSON.stringify(request)], { maxBuffer: 64 << 20 });
+  return JSON.parse(stdout);
+}
+
 /** Python's `mcp`, in a new process for each request. */
 export function pythonClient(url, key) {
-  const ask = async (request) => {
-    const script = join(import.meta.dirname, "python_client.py");
-    const { stdout } = await run(setting("E2E_PYTHON"), [script, JSON.stringify({ url, key, ...request })]);
-    return JSON.parse(stdout);
-  };
+  const ask = (request) => runPython({ url, key, ...request });
   const close = async () => {};
   return { listTools: () => ask({}), callTool: (call) => ask({ call }), close, [Symbol.asyncDispose]: close };
 }

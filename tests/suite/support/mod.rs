@@ -5,6 +5,7 @@ mod app;
 mod client;
 mod database;
 mod events;
+mod issuer;
 pub mod mcp_server;
 pub mod n8n;
 mod operator;
@@ -21,7 +22,8 @@ pub use self::{
     app::{CLIENT_KEY, OPERATOR_KEY, OTHER_KEY, SIGNING_SECRET, Setup, TestApp},
     client::{Client, Exchange, RealClient},
     database::Db,
-    events::Events,
+    events::{Events, LIST_CHANGED, SseSession},
+    issuer::{AUDIENCE, Issuer, Signer, now},
     n8n::{Answer, N8n, PATIENCE, Request, eventually, http},
     operator::{Browser, FINANCE_KEY, REFUNDS},
     outage::Outage,
