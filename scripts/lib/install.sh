@@ -112,12 +112,13 @@ install_debian() {
   "${apt[@]}" install --yes --no-install-recommends "$@" >&2
 }
 
-# Puts PostgreSQL's server, nginx and Chromium on the PATH. Debian keeps the first two off a user's.
+# Puts PostgreSQL's server, nginx, curl and Chromium on the PATH. Debian keeps the first two off a user's.
 need_programs() {
   local missing=()
   PATH=$PATH:/usr/sbin
   command -v initdb >/dev/null || compgen -G '/usr/lib/postgresql/*/bin/initdb' >/dev/null || missing+=(postgresql)
   command -v nginx >/dev/null || missing+=(nginx)
+  command -v curl >/dev/null || missing+=(curl)
   command -v chromium >/dev/null || missing+=(chromium)
   ((${#missing[@]} == 0)) || install_debian "${missing[@]}"
   command -v initdb >/dev/null || PATH=$(printf '%s\n' /usr/lib/postgresql/*/bin | sort -V | tail -1):$PATH

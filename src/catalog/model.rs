@@ -10,6 +10,7 @@ use std::{
 
 use http::HeaderName;
 use indexmap::IndexMap;
+use jsonwebtoken::DecodingKey;
 use serde::Serialize;
 
 use super::{Condition, Input, Jq, OutputSchema};
@@ -192,6 +193,13 @@ impl Catalog {
 
     pub fn needs_store(&self) -> bool {
         self.tools.values().any(|tool| tool.has_records())
+    }
+}
+
+impl JwtKeys {
+    pub fn read_pem(pem: &str) -> Option<DecodingKey> {
+        let parsers = [DecodingKey::from_rsa_pem, DecodingKey::from_ec_pem, DecodingKey::from_ed_pem];
+        parsers.iter().find_map(|parse| parse(pem.as_bytes()).ok())
     }
 }
 

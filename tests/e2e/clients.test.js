@@ -64,6 +64,27 @@ const names = (tools) => tools.map((tool) => tool.name);
 const words = () => Array.from({ length: AT_ONCE }, () => ({ word: randomHex(8) }));
 const assertEchoed = (results, sent) => assert.deepEqual(results.map((it) => it.structuredContent?.got ?? it), sent);
 
+/** Reads five comments, which come 15 s apart, and so outlasts the minute that nginx gives a silent response. */
+async function outlastsNginx(headers, body) {
+  const all = { ...withKey(key).requestInit.headers, accept: "text/event-stream", "content-type": "application/json", ...headers };
+  const response = await fetch(`${nginx.url}/mcp`, { method: body ? "POST" : "GET", headers: all, body: JSON.stringify(body) });
+  let text = "";
+  for await (const chunk of response.body.pipeThrough(new TextDecoderStream())) {
+    text += chunk;
+    if (text.match(/^:/gm)?.length >= 5) return true;
+  }
+  return text;
+}
+
+// They wait beside the other checks.
+const _meta = { "io.modelcontextprotocol/protocolVersion": "2026-07-28", "io.modelcontextprotocol/clientCapabilities": {} };
+const listen = { jsonrpc: "2.0", id: 1, method: "subscriptions/listen", params: { notifications: {}, _meta } };
+const idleStreams = Promise.all([
+  outlastsNginx({}),
+  outlastsNginx({ "mcp-protocol-version": "2025-11-25" }),
+  outlastsNginx({ "mcp-protocol-version": "2026-07-28", "mcp-method": listen.method }, listen),
+]).catch((error) => error);
+
 describe("the TypeScript clients", () => {
   const [clients, heard] = [new Map(), new Map()];
   after(() => Promise.all([...clients.values()].map((client) => client.close())));
@@ -163,4 +184,8 @@ describe("n8n's nodes", async () => {
       assert.deepEqual(JSON.parse(response[0].text), { got: { word: "hi" } });
     });
   }
+});
+
+it("an idle stream of each kind stays open through nginx", async () => {
+  assert.deepEqual(await idleStreams, [true, true, true]);
 });

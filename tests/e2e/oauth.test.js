@@ -6,11 +6,11 @@ import { UnauthorizedError } from "@modelcontextprotocol/sdk/client/auth.js";
 import { Client } from "@modelcontextprotocol/sdk/client/index.js";
 import { SSEClientTransport } from "@modelcontextprotocol/sdk/client/sse.js";
 import { StreamableHTTPClientTransport } from "@modelcontextprotocol/sdk/client/streamableHttp.js";
-import { exportJWK, generateKeyPair } from "jose";
+import { SignJWT, exportJWK, exportSPKI, generateKeyPair } from "jose";
 import Provider from "oidc-provider";
 import { startHookgate } from "./support/hookgate.js";
 import { ABOUT, call, connect } from "./support/mcp.js";
-import { freePort, randomHex } from "./support/system.js";
+import { freePort, randomHex, run } from "./support/system.js";
 import { startWebhooks } from "./support/webhooks.js";
 
 const ACCOUNTS = {
@@ -40,10 +40,11 @@ const provider = new Provider(issuer, {
 });
 await once(provider.listen(port, "127.0.0.1").unref(), "listening");
 
+const upstreams = { n8n: { url: await startWebhooks({ orders: (args) => Response.json({ got: args }) }) } };
 const tool = (scope, more) => ({ description: "Orders", webhook: "orders", scopes: [scope], from_claims: { tenant: "org" }, ...more });
 const gate = await startHookgate({
   catalog: {
-    upstreams: { n8n: { url: await startWebhooks({ orders: (args) => Response.json({ got: args }) }) } },
+    upstreams,
     clients: { staff: { jwt: { issuer, require: { groups: "support" } }, endpoints: ["orders"] } },
     endpoints: { orders: { tools: ["*"] } },
     tools: { get_orders: tool("orders:read", { read_only: true }), close_orders: tool("orders:write") },
@@ -115,4 +116,28 @@ it("a client that lacks a scope is sent to get it", async () => {
 
 it("a user outside the required group gets nothing", async () => {
   await assert.rejects(signedIn("outsider"), { code: 403 });
+});
+
+it("curl gets in with a token of each kind of PEM key, and not with that key used as a secret", async () => {
+  const pairs = await Promise.all(
+    ["RS256", "PS512", "ES384", "EdDSA"].map(async (alg) => {
+      const { privateKey, publicKey } = await generateKeyPair(alg);
+      return { alg, privateKey, pem: await exportSPKI(publicKey) };
+    }),
+  );
+  const client = ({ alg, pem }) => [alg, { jwt: { issuer: alg, public_key: pem, any_subject: true }, tools: ["*"] }];
+  const tools = { get_orders: tool("orders:read", { read_only: true }) };
+  await using stated = await startHookgate({ catalog: { upstreams, clients: Object.fromEntries(pairs.map(client)), tools } });
+
+  async function curl(iss, alg, key) {
+    const claims = { iss, aud: `${stated.url}/mcp`, sub: "first", scope: "orders:read", org: "acme" };
+    const token = await new SignJWT(claims).setProtectedHeader({ alg }).setExpirationTime("10m").sign(key);
+    const body = JSON.stringify({ jsonrpc: "2.0", id: 1, method: "tools/call", params: { name: "get_orders" } });
+    const headers = ["-H", `Authorization: Bearer ${token}`, "-H", "Content-Type: application/json"];
+    return JSON.parse((await run("curl", ["--silent", "--noproxy", "*", claims.aud, ...headers, "-d", body])).stdout);
+  }
+  for (const { alg, privateKey, pem } of pairs) {
+    assert.deepEqual((await curl(alg, alg, privateKey)).result?.structuredContent, { got: { tenant: "acme" } }, alg);
+    assert.deepEqual(await curl(alg, "HS256", Buffer.from(pem)), { message: "The credential is missing or not valid." });
+  }
 });

@@ -88,6 +88,11 @@ async fn a_token_counts_in_its_header_and_on_its_endpoint_only() {
     for client in [in_query, app.client().key(&token).at("/mcp/shop")] {
         assert_eq!(client.try_call("get_stock", json!({})).await.unwrap().status, 401);
     }
+    let made_up = app.client().key(&token).at("/mcp/made-up-name");
+    assert_eq!(made_up.try_call("get_stock", json!({})).await.unwrap().status, 401);
+    app.daemon.line("credential refused", 2).await;
+    assert_lacks(&app.daemon.log(), "made-up-name");
+
     let for_shop = issuer.token(json!({ "aud": format!("{AUDIENCE}/shop") }));
     app.client().key(&for_shop).at("/mcp/shop").call("get_stock", json!({})).await.ok();
     assert_lacks(&format!("{:?}", app.n8n.requests("get_stock")), &token);
@@ -138,6 +143,19 @@ async fn a_new_key_works_at_once_and_a_withdrawn_one_stops() {
     issuer.publish([next.jwk()]);
     assert_eq!(status(&app, &next.sign(&issuer.claims(json!({})))).await, 200);
     assert_eq!(status(&app, &tokens[0]).await, 401);
+}
+
+#[tokio::test]
+async fn a_key_that_arrives_midway_does_not_make_a_token_a_later_client() {
+    let (issuer, next) = (Issuer::start().await, Signer::new("second"));
+    let keys = [issuer.signer.jwk(), next.jwk()];
+    issuer.server.on("jwks", move |fetch| Answer::json(json!({ "keys": [keys[usize::from(fetch.number > 2)]] })));
+    let guests = "clients:\n  guests: { jwt: { issuer: '${ISSUER}', require: { groups: guest } }, tools: [get_stock] }";
+    let app = issuer.serve(&catalog("").replace("clients:", guests)).await;
+    let guest = app.client().key(&next.sign(&issuer.claims(json!({ "groups": ["guest", "staff"] }))));
+
+    assert_eq!(guest.rpc("tools/list", json!({})).await.status, 401);
+    assert_eq!(guest.tool_names().await, ["get_stock"]);
 }
 
 #[tokio::test]

@@ -4,7 +4,6 @@ use std::sync::Arc;
 
 use http::header::{AUTHORIZATION, HOST, ORIGIN};
 use indexmap::IndexMap;
-use jsonwebtoken::DecodingKey;
 
 use super::{
     keys::Keys,
@@ -106,8 +105,7 @@ fn jwt_keys(at: Place, entry: &JwtEntry, report: &mut Report) -> JwtKeys {
         }
     }
     if let Some((at, pem)) = entry.public_key.given() {
-        let parsers = [DecodingKey::from_rsa_pem, DecodingKey::from_ec_pem, DecodingKey::from_ed_pem];
-        if pem.contains("PRIVATE KEY") || parsers.iter().all(|parse| parse(pem.as_bytes()).is_err()) {
+        if pem.contains("PRIVATE KEY") || JwtKeys::read_pem(pem).is_none() {
             let fix = "Give the PEM text that starts with BEGIN PUBLIC KEY, or ${file:PATH}.";
             report.error(at, "This is not an RSA, EC or Ed25519 public key.", fix);
         }

@@ -48,6 +48,8 @@ impl Auth {
     pub async fn authenticate(&self, headers: &HeaderMap, endpoint: Option<&str>) -> Result<Pass, Refusal> {
         let live = self.calls.live();
         let catalog = &live.catalog;
+        // A name that a sender made up must not fill the log or the cache.
+        let endpoint = endpoint.map(|name| if catalog.endpoints.contains_key(name) { name } else { "(unknown)" });
         let pass = self.identify(&live, headers, endpoint).await?;
         let client = pass.as_ref().and_then(|pass| catalog.clients.get(pass.caller.client()?));
         let served = endpoint.map(|name| catalog.endpoints.get(name));

@@ -46,14 +46,18 @@ pub enum Flaw {
     Unfit,
 }
 
+impl Flaw {
+    pub fn is_about_the_key(&self) -> bool {
+        matches!(self, Self::NoKey | Self::Signature)
+    }
+}
+
 impl Key {
     /// The key that the catalog itself holds, if it holds one.
     pub fn stated(keys: &JwtKeys) -> Option<Self> {
         let material = match keys {
             JwtKeys::Secret(secret) => DecodingKey::from_secret(secret.expose().as_bytes()).ok(),
-            JwtKeys::PublicKey(pem) => [DecodingKey::from_rsa_pem, DecodingKey::from_ec_pem, DecodingKey::from_ed_pem]
-                .iter()
-                .find_map(|parse| parse(pem.as_bytes()).ok()),
+            JwtKeys::PublicKey(pem) => JwtKeys::read_pem(pem),
             JwtKeys::Discovery | JwtKeys::JwksUrl(_) => None,
         };
         Some(Self { id: None, algorithm: None, material: material? })

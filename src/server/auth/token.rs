@@ -66,9 +66,11 @@ impl Auth {
         let unchecked = insecure_decode::<Object>(token).map_err(|_| Flaw::Malformed)?;
         let (header, claims, own_url) = (unchecked.header, unchecked.claims, self.resource(endpoint));
         let mut flaw = Flaw::Issuer;
+        // Keys are tried once, or a fetch in between could let a token skip its own client for a later one.
+        let mut not_signed_by = Vec::new();
         for client in catalog.clients.values() {
             let Credential::Jwt(jwt) = &client.credential else { continue };
-            if claims.get("iss").is_none_or(|issuer| *issuer != jwt.issuer) {
+            if claims.get("iss").is_none_or(|issuer| *issuer != jwt.issuer) || not_signed_by.contains(&&jwt.keys) {
                 continue;
             }
             match self.check(token, &header, jwt, jwt.audience.as_ref().unwrap_or(&own_url), catalog).await {
@@ -77,8 +79,12 @@ impl Auth {
                 }
                 Ok(_) => flaw = Flaw::Unfit,
                 Err(Flaw::KeysOutOfReach) => return Err(Flaw::KeysOutOfReach),
-                Err(_) if matches!(flaw, Flaw::Unfit) => {}
-                Err(other) => flaw = other,
+                Err(other) => {
+                    not_signed_by.extend(other.is_about_the_key().then_some(&jwt.keys));
+                    if !matches!(flaw, Flaw::Unfit) {
+                        flaw = other;
+                    }
+                }
             }
         }
         Err(flaw)
@@ -100,7 +106,7 @@ impl Auth {
         let mut edition = self.key_sets.of(jwt, catalog).current().await;
         let mut verdict = against(edition.keys().ok_or(Flaw::KeysOutOfReach)?);
         // The issuer may have a new key, even under an old id.
-        if matches!(verdict, Err(Flaw::NoKey | Flaw::Signature)) {
+        if verdict.as_ref().is_err_and(Flaw::is_about_the_key) {
             edition = edition.next().await;
             verdict = against(edition.keys().ok_or(Flaw::KeysOutOfReach)?);
         }

@@ -131,7 +131,6 @@ fn endpoint(path: &str) -> Option<&str> {
     path.split('/').nth(2).filter(|name| !["", "sse", "messages"].contains(name))
 }
 
-#[expect(clippy::result_large_err, reason = "a refusal is a response")]
 impl Transport {
     async fn admit(&self, head: &Parts) -> Result<Arc<Caller>, Response> {
         self.guard.check(&head.headers).map_err(IntoResponse::into_response)?;

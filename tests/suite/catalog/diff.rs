@@ -102,7 +102,11 @@ fn credentials() {
         ("claims: { org: a }", "claims: { org: b }", "wider claims"),
         ("require: { org: a }", "any_subject: true", "wider credential"),
         ("require: { org: a }", "require: { org: a, team: b }", "breaking credential"),
-        ("require: { org: a }", "require: { org: a }, secret: 0123456789abcdefghijklmnopqrstuv", "wider credential, breaking credential"),
+        (
+            "require: { org: a }",
+            "require: { org: a }, secret: 0123456789abcdefghijklmnopqrstuv",
+            "wider credential, breaking credential",
+        ),
         // Some guests become staff.
         ("role: guest", "role: guest, team: b", "wider credential, breaking credential"),
         ("  intern:", "  temp: { key: temp-key }\n  intern:", "wider operator"),

@@ -130,7 +130,10 @@ fn clients_with_tokens() {
             ("require: { a: b }, any_subject: true", "both"),
             ("any_subject: true, audience: ''", "empty"),
             ("any_subject: true, secret: guessable", "shorter than 32 bytes"),
-            ("any_subject: true, secret: 0123456789abcdefghijklmnopqrstuv, jwks_url: 'https://id.example.com/keys'", "several sources"),
+            (
+                "any_subject: true, secret: 0123456789abcdefghijklmnopqrstuv, jwks_url: 'https://id.example.com/keys'",
+                "several sources",
+            ),
             ("any_subject: true, public_key: abc", "not an RSA"),
             ("any_subject: true }, scopes: [a], claims: { a: b", "does not apply"),
         ],
