@@ -45,6 +45,8 @@ pub fn check(attempts: &[Attempt], runs: &[Run], records: &[Record]) {
 fn check_reply(attempt: &Attempt, reply: &Reply, run: Option<&&Run>) {
     let is_true = match reply.state() {
         _ if reply.code() == "duplicate" => run.is_some(),
+        // A commit broke off, and the reply claims nothing.
+        "" if reply.text().contains("may yet run") => reply.code() == "store_unavailable",
         "" => {
             ["store_unavailable", "busy"].contains(&reply.code())
                 && run.is_none_or(|run| !run.traceparent.contains(&attempt.trace))
