@@ -97,6 +97,18 @@ async fn its_error_url_fails_the_call() {
 }
 
 #[tokio::test]
+async fn an_operator_can_end_a_call_whose_callback_will_not_come() {
+    let app = with_receipts(Db::sqlite(), "200ms").await;
+    let job = begin(&app, 1).await;
+    eventually("the receipt", async || app.db.records().await[0].owner.is_none().then_some(())).await;
+
+    app.operate(&["calls", "settle", job.call_id(), "failed"]).await.ok();
+
+    assert_eq!(app.post_to(job.callback_url(), json!({})).await.status, 409);
+    app.client().result_of(job.call_id()).await.has_state("failed");
+}
+
+#[tokio::test]
 async fn nothing_but_a_post_to_the_calls_own_url_settles_it() {
     let app = with_receipts(Db::sqlite(), "200ms").await;
     let (job, other) = (begin(&app, 1).await, begin(&app, 2).await);

@@ -15,6 +15,7 @@ on_both_stores!(
     a_key_is_free_after_its_window,
     an_idempotent_write_only_joins_a_call_in_progress,
     tenants_share_no_key,
+    a_renamed_tool_keeps_its_keys_by_its_alias,
 );
 
 const CATALOG: &str = "
@@ -214,6 +215,16 @@ async fn tenants_share_no_key(db: Db) {
     for (key, tenant) in [(CLIENT_KEY, "acme"), (OTHER_KEY, "globex")] {
         assert_eq!(app.client().key(key).call("invoice", json!({ "order": "1" })).await.ok()["got"]["tenant"], tenant);
     }
+}
+
+async fn a_renamed_tool_keeps_its_keys_by_its_alias(db: Db) {
+    let app = TestApp::on(db, CATALOG).await;
+    let first = app.call("refund", refund(40)).await;
+
+    app.reload(&CATALOG.replace("  refund:\n", "  pay_back:\n    aliases: [refund]\n")).await;
+
+    assert_eq!(app.call("pay_back", refund(40)).await.ok(), first.ok());
+    app.call("pay_back", refund(41)).await.has_code("conflict");
 }
 
 #[tokio::test]

@@ -79,6 +79,25 @@ async fn crossed_locks_neither_overlap_nor_deadlock(db: Db) {
     assert_eq!(app.n8n.hits("move"), 12);
 }
 
+#[tokio::test]
+async fn one_process_gives_a_lock_in_the_order_of_arrival() {
+    let app = TestApp::start(CATALOG).await;
+    let hold = app.n8n.hold("refund");
+    let mut calls = Vec::new();
+    for n in 0..6 {
+        calls
+            .push(tokio::spawn(app.client().meta("hookgate/idempotency-key", n).call("refund", json!({ "order": 7 }))));
+        app.n8n.request("refund", 1).await;
+        app.db.ids_in("queued", n).await;
+    }
+
+    hold.release();
+
+    for (index, reply) in join_all(calls).await.into_iter().enumerate() {
+        assert_eq!(reply.unwrap().ok()["run"], index + 1);
+    }
+}
+
 async fn an_unknown_call_keeps_its_lock_until_it_is_settled(db: Db) {
     let app = TestApp::on(db, CATALOG).await;
     app.n8n.answers("refund", Answer::Reset);

@@ -23,6 +23,7 @@ async fn running_calls_finish_first(db: Db) {
 
     app.daemon.signal("TERM");
     until_not_ready(&app).await;
+    assert!(app.call("write", json!({ "n": 2 })).await.has_code("busy").is_retryable());
     drop(holds);
 
     for call in calls {

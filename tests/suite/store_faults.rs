@@ -206,3 +206,18 @@ async fn a_server_that_refuses_or_says_nothing_holds_up_no_call() {
         assert_lacks(&app.daemon.log(), "store-password");
     }
 }
+
+#[tokio::test]
+async fn a_restored_backup_knows_the_calls_before_it_and_none_after() {
+    let mut app = TestApp::start(CATALOG).await;
+    let backup = app.folder().join("backup.db").display().to_string();
+    let before = app.call("write", text("before")).await;
+    app.db.execute(&format!("VACUUM INTO '{backup}'")).await;
+    app.call("write", text("after")).await.ok();
+
+    app.setup = app.setup.clone().env("HOOKGATE_STORE", &backup);
+    app.restart().await;
+
+    assert_eq!(app.call("write", text("before")).await.ok(), before.ok());
+    assert_eq!(app.call("write", text("after")).await.ok()["run"], 3);
+}
