@@ -133,10 +133,10 @@ impl Reply {
             _ => "is waiting for its turn, and will run by itself.".into(),
         };
         let progress = record.progress.as_ref().and_then(|progress| progress.message.as_ref());
-        let progress = progress.map(|message| format!(" Its last report: {message}\n")).unwrap_or_default();
+        let progress = progress.map(|message| format!(" Its last report: {message}\n")).unwrap_or(" ".into());
         let id = &record.id;
         let text = format!(
-            "Call {id} {standing}{progress} Do not make it again. For the outcome, call {GET_CALL_RESULT} with id \"{id}\"."
+            "Call {id} {standing}{progress}Do not make it again. For the outcome, call {GET_CALL_RESULT} with id \"{id}\"."
         );
         Self::plain(CallToolResult::error(vec![ContentBlock::text(text)]), record.state)
     }
