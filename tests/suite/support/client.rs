@@ -15,8 +15,6 @@ use super::{CLIENT_KEY, Reply, eventually, http};
 
 const MODERN: &str = "2026-07-28";
 
-pub type RealClient = RunningService<RoleClient, ()>;
-
 /// At first it speaks 2025-11-25 to `/mcp` with `CLIENT_KEY`. Its futures borrow nothing, so they can be spawned.
 #[derive(Clone)]
 pub struct Client {
@@ -36,8 +34,6 @@ pub struct Exchange {
     pub body: String,
     /// The JSON-RPC response, or null.
     pub message: Value,
-    /// What came before it in an event stream.
-    pub notifications: Vec<Value>,
 }
 
 impl Client {
@@ -142,7 +138,7 @@ impl Client {
     }
 
     /// rmcp's client, with this one's URL, key and revision.
-    pub async fn real(&self) -> RealClient {
+    pub async fn real(&self) -> RunningService<RoleClient, ()> {
         let mut config = StreamableHttpClientTransportConfig::with_uri(self.url());
         if let Some(bearer) = self.headers.get("authorization") {
             config = config.auth_header(bearer.to_str().unwrap().trim_start_matches("Bearer "));
@@ -164,10 +160,10 @@ impl Exchange {
         let response = request.send().await?;
         let (status, headers) = (response.status().as_u16(), response.headers().clone());
         let body = response.text().await?;
-        let events = body.lines().filter_map(|line| line.strip_prefix("data:"));
-        let messages = events.chain([&*body]).filter_map(|text| serde_json::from_str::<Value>(text).ok());
-        let (notifications, mut responses): (Vec<_>, _) = messages.partition(|it| it.get("method").is_some());
-        Ok(Self { status, headers, message: responses.pop().unwrap_or_default(), notifications, body })
+        let response =
+            |text| serde_json::from_str::<Value>(text).ok().filter(|message| message.get("method").is_none());
+        let message = response(&body).or_else(|| body.lines().find_map(|line| response(line.strip_prefix("data:")?)));
+        Ok(Self { status, headers, body, message: message.unwrap_or_default() })
     }
 
     #[track_caller]

@@ -1,5 +1,4 @@
 //! The real binary, a stand-in for n8n, clients and stores.
-#![allow(dead_code, unused_imports, unused_macros)]
 
 mod app;
 mod client;
@@ -20,12 +19,12 @@ pub use serde_json::{Value, json};
 pub(crate) use self::database::on_both_stores;
 pub use self::{
     app::{CLIENT_KEY, OPERATOR_KEY, OTHER_KEY, SIGNING_SECRET, Setup, TestApp},
-    client::{Client, Exchange, RealClient},
+    client::{Client, Exchange},
     database::Db,
     events::{Events, LIST_CHANGED, SseSession},
     issuer::{AUDIENCE, Issuer, Signer, now},
     n8n::{Answer, N8n, PATIENCE, Request, eventually, http},
-    operator::{Browser, FINANCE_KEY, REFUNDS},
+    operator::{FINANCE_KEY, REFUNDS},
     outage::Outage,
     process::{Output, Process},
     proxy::{ClosedPort, Proxy},
