@@ -7,8 +7,11 @@ use std::{
 
 use tokio::sync::{Mutex as Line, OwnedMutexGuard};
 
+/// Each line, and how many are in it.
+type ByName = HashMap<String, (Arc<Line<()>>, usize)>;
+
 #[derive(Default)]
-pub struct Lines(Mutex<HashMap<String, (Arc<Line<()>>, usize)>>);
+pub struct Lines(Mutex<ByName>);
 
 /// Dropping it lets the next one in.
 pub struct Turn<'a> {
@@ -39,7 +42,7 @@ impl Lines {
         self.lock().values().map(|(_, length)| length).sum()
     }
 
-    fn lock(&self) -> MutexGuard<'_, HashMap<String, (Arc<Line<()>>, usize)>> {
+    fn lock(&self) -> MutexGuard<'_, ByName> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
