@@ -18,6 +18,9 @@ pub const OTHER_KEY: &str = "other-key-8d3b6e1f40a95c27b8e4d1a3";
 pub const OPERATOR_KEY: &str = "operator-key-2a9f7c4e61d08b35f7a2";
 pub const JWT_SECRET: &str = "issuer-secret-77d1c0b2e94a4f6b8a35c2d1";
 
+pub const STORE: &str = "state/calls.db";
+pub const LOG: &str = "state/log";
+
 const DESCRIPTION: &str = "Stock level for one article in each warehouse. Use it when asked what can be shipped.";
 
 /// Names of tools and of their webhooks. `note` also takes `text`, and `restock` writes.
@@ -56,13 +59,14 @@ pub fn catalog(upstream: &str, tools: usize) -> String {
 /// The binary, with `folder`'s catalog and store.
 pub fn hookgate(folder: &TempDir, arguments: &[&str]) -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_hookgate"));
-    command.args(arguments).current_dir(folder).env("HOOKGATE_STORE", folder.path().join("calls.db"));
+    command.args(arguments).current_dir(folder).env("HOOKGATE_STORE", folder.path().join(STORE));
     command
 }
 
 /// On a real disk, since a temporary folder may be in memory, where a commit costs nothing.
 pub fn folder_with(catalog: &str) -> Result<TempDir> {
     let folder = TempDir::new_in(env!("CARGO_TARGET_TMPDIR"))?;
+    fs::create_dir(folder.path().join("state"))?;
     fs::write(folder.path().join("hookgate.yaml"), catalog)?;
     Ok(folder)
 }
@@ -109,11 +113,11 @@ impl Server {
 
     async fn start(mut command: Command, folder: TempDir, address: SocketAddr, last_tool: String) -> Result<Self> {
         let began = Instant::now();
-        let child = command.stdout(Stdio::null()).stderr(fs::File::create(folder.path().join("log"))?).spawn()?;
+        let child = command.stdout(Stdio::null()).stderr(fs::File::create(folder.path().join(LOG))?).spawn()?;
         let mut server = Self { address, folder, start_ms: 0.0, last_tool, child };
         while server.list().over(1).run(Duration::ZERO).await.is_err() {
             let is_alive = server.child.try_wait()?.is_none() && began.elapsed() < Duration::from_secs(60);
-            ensure!(is_alive, "it did not start: {}", fs::read_to_string(server.path("log"))?);
+            ensure!(is_alive, "it did not start: {}", fs::read_to_string(server.path(LOG))?);
             tokio::time::sleep(Duration::from_micros(200)).await;
         }
         server.start_ms = began.elapsed().as_secs_f64() * 1000.0;

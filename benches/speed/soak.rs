@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use crate::{
     report::{figure, head},
-    servers::{Server, catalog},
+    servers::{LOG, Server, catalog},
 };
 
 const MINUTE: Duration = Duration::from_secs(60);
@@ -30,7 +30,7 @@ pub async fn run(upstream: &str) -> Result<()> {
         let (reads, writes, ..) = tokio::try_join!(reads.run(MINUTE), writes.run(MINUTE), lists.run(MINUTE), reload())?;
         println!("| {minute} | {} | {} | {} MB |", reads.count, writes.count, figure(server.megabytes()?));
     }
-    let log = std::io::BufReader::new(fs::File::open(server.path("log"))?);
+    let log = std::io::BufReader::new(fs::File::open(server.path(LOG))?);
     let loads = std::io::BufRead::lines(log).map_while(Result::ok).filter(|line| line.contains("catalog loaded"));
     println!("\nNo call failed. {} catalogs were served.", loads.count());
     Ok(())

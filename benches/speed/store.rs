@@ -8,7 +8,7 @@ use crate::{
     alone::time,
     load::compare,
     report::{Target::AtLeast, figure, head, rate, rates_head, ratio},
-    servers::{Server, catalog, hookgate},
+    servers::{STORE, Server, catalog, hookgate},
 };
 
 pub async fn million(upstream: &str) -> Result<()> {
@@ -20,7 +20,7 @@ pub async fn million(upstream: &str) -> Result<()> {
         }
         let list = |filter: &[&str]| time(hookgate(&full.folder, &[&["calls", "list"], filter].concat())).map(figure);
         let (all, rare) = (list(&[])?, list(&["--state", "unknown", "--tool", "restock", "--caller", "agent"])?);
-        let megabytes = std::fs::metadata(full.path("calls.db"))?.len() / 1_000_000;
+        let megabytes = std::fs::metadata(full.path(STORE))?.len() / 1_000_000;
         lists.push(format!("| {stored} | {megabytes} MB | {all} ms | {rare} ms |"));
     }
 

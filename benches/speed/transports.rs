@@ -21,7 +21,7 @@ const SPAN: Duration = Duration::from_secs(4);
 /// One process, with as many calls in flight as the job has connections.
 pub async fn stdio(server: &Server, job: Job) -> Result<Measure> {
     let mut command = hookgate(&server.folder, &["stdio", "--client", "agent"]);
-    command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(std::fs::File::create(server.path("stdio.log"))?);
+    command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(std::fs::File::create(server.path("state/stdio.log"))?);
     let mut child = command.spawn()?;
     let (mut input, output) = (child.stdin.take().context("stdin")?, child.stdout.take().context("stdout")?);
     let (send, lines) = mpsc::channel::<String>();

@@ -62,7 +62,8 @@ impl Options {
         };
 
         let (address, stop) = (catalog.server.listen, daemon::stop_on_signal()?);
-        let calls = daemon::start(catalog, Role::Command, address).await?;
+        let calls = Calls::new(catalog, Role::Command, address);
+        daemon::start(&calls).await?;
         let reply = stop.run_until_cancelled(to_the_end(&calls, request)).await;
         daemon::finish(&calls).await;
 

@@ -1,6 +1,6 @@
 //! The log, on stderr.
 
-use std::io::{IsTerminal, stderr};
+use std::io::{BufWriter, IsTerminal, stderr};
 
 use tracing_appender::non_blocking::{NonBlockingBuilder, WorkerGuard};
 use tracing_subscriber::{
@@ -22,7 +22,8 @@ pub enum LogFormat {
 
 /// Dropping the guard writes the last lines. Other crates stay silent: theirs hold whole requests and results.
 pub fn start_log(format: LogFormat, level: LevelFilter) -> WorkerGuard {
-    let (writer, guard) = NonBlockingBuilder::default().buffered_lines_limit(MAX_WAITING_LINES).finish(stderr());
+    let (writer, guard) =
+        NonBlockingBuilder::default().buffered_lines_limit(MAX_WAITING_LINES).finish(BufWriter::new(stderr()));
     let lines = fmt::layer().with_writer(writer).with_target(false);
     let lines = match format {
         LogFormat::Text => lines.with_ansi(stderr().is_terminal()).boxed(),

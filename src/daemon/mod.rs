@@ -38,16 +38,19 @@ pub async fn serve(source: Source, stop: CancellationToken, on_listening: impl F
     let catalog = source.load()?;
     let listener = bind(catalog.server.listen)?;
     let address = listener.local_addr()?;
-    let calls = start(catalog, Role::Daemon, address).await?;
-    reload::spawn(source, calls.clone());
+    let calls = Calls::new(catalog, Role::Daemon, address);
 
     // The port stays open while calls drain, for their callbacks and for reads.
     let close_port = CancellationToken::new();
-    let serving = tokio::spawn(server::serve(listener, server::router(calls.clone()), close_port.clone()));
+    let _on_error = close_port.clone().drop_guard();
     if let Some(listener) = calls.settings.metrics_listen.map(bind).transpose()? {
         info!(address = %listener.local_addr()?, "serving metrics");
         tokio::spawn(server::serve(listener, server::metrics::router(calls.clone())?, close_port.clone()));
     }
+    // Plain reads are served while the store opens.
+    let serving = tokio::spawn(server::serve(listener, server::router(calls.clone()), close_port.clone()));
+    start(&calls).await?;
+    reload::spawn(source, calls.clone());
     info!(%address, "listening");
     on_listening(address);
 
@@ -64,7 +67,8 @@ pub async fn serve(source: Source, stop: CancellationToken, on_listening: impl F
 /// Serves one caller on stdin and stdout, until the input ends or `stop`.
 pub async fn serve_stdio(source: Source, catalog: Catalog, caller: Caller, stop: CancellationToken) -> Result<()> {
     let address = catalog.server.listen;
-    let calls = start(catalog, Role::Session(caller.id()), address).await?;
+    let calls = Calls::new(catalog, Role::Session(caller.id()), address);
+    start(&calls).await?;
     reload::spawn(source, calls.clone());
 
     // What was read before the end of input still runs, even if it has to queue.
@@ -80,8 +84,7 @@ pub async fn serve_stdio(source: Source, catalog: Catalog, caller: Caller, stop:
 }
 
 /// Fails on a store that cannot work. One that is only down is tried again, while plain reads are served.
-pub async fn start(catalog: Catalog, role: Role, address: SocketAddr) -> Result<Arc<Calls>> {
-    let calls = Calls::new(catalog, role, address);
+pub async fn start(calls: &Arc<Calls>) -> Result<()> {
     if calls.live().catalog.needs_store()
         && let Err(error) = calls.store.connect().await
         && error.is_lasting()
@@ -89,7 +92,7 @@ pub async fn start(catalog: Catalog, role: Role, address: SocketAddr) -> Result<
         return Err(error.into());
     }
     calls.start_upkeep();
-    Ok(calls)
+    Ok(())
 }
 
 /// Lets running calls finish, then lets go of the store.

@@ -5,7 +5,7 @@ use std::{
     sync::Arc,
 };
 
-use sqlx::{AnyConnection, AssertSqlSafe};
+use sqlx::{AnyConnection, AssertSqlSafe, Database, Sqlite};
 
 use super::Result;
 use crate::domain::{Moment, Record};
@@ -97,7 +97,7 @@ async fn insert(connection: &mut AnyConnection, rows: &[(usize, &Record)]) -> Re
     let sql = format!(
         "INSERT INTO hookgate_calls (id, version, state, held_key, owner, due_at, tool, caller, is_write, body) \
          VALUES {} ON CONFLICT DO NOTHING RETURNING id",
-        placeholders(rows.len(), 10)
+        placeholders(connection, rows.len(), 10)
     );
     let mut query = sqlx::query_scalar(AssertSqlSafe(sql));
     for (_, record) in rows {
@@ -120,7 +120,7 @@ async fn update(connection: &mut AnyConnection, rows: &[(usize, &Record)]) -> Re
          held_key = CASE WHEN column4 = 1 THEN held_key END, owner = column5, due_at = column6, ended_at = column7, \
          window_ends_at = column8, body = column9 FROM (VALUES {}) AS saved \
          WHERE id = column1 AND version = column2 - 1 RETURNING id",
-        placeholders(rows.len(), 9)
+        placeholders(connection, rows.len(), 9)
     );
     let mut query = sqlx::query_scalar(AssertSqlSafe(sql));
     for (_, record) in rows {
@@ -182,19 +182,20 @@ fn millis(moment: Option<Moment>) -> Option<i64> {
     moment.map(|moment| moment.0)
 }
 
-/// `($1, $2), ($3, $4)`, which both databases understand.
-pub fn placeholders(rows: usize, columns: usize) -> String {
+/// `($1, $2), ($3, $4)`. SQLite gets `?`, as it searches the whole list for each numbered one.
+pub fn placeholders(connection: &AnyConnection, rows: usize, columns: usize) -> String {
     use std::fmt::Write;
+    let is_sqlite = connection.backend_name() == Sqlite::NAME;
     let mut sql = String::with_capacity(rows * columns * 6);
     for index in 0..rows * columns {
-        let before = if index == 0 {
+        sql += if index == 0 {
             "("
         } else if index % columns == 0 {
             "), ("
         } else {
             ", "
         };
-        let _ = write!(sql, "{before}${}", index + 1);
+        let _ = if is_sqlite { write!(sql, "?") } else { write!(sql, "${}", index + 1) };
     }
     sql + ")"
 }

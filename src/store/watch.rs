@@ -72,9 +72,12 @@ impl Store {
         for ids in known.keys().collect::<Vec<_>>().chunks(IDS_PER_POLL) {
             // Rounded up, so that few sizes of statement get prepared.
             let size = ids.len().next_power_of_two();
-            let sql = format!("SELECT id, version FROM hookgate_calls WHERE id IN {}", placeholders(1, size));
+            let mut connection = self.database().await?.readers.acquire().await?;
+            let sql =
+                format!("SELECT id, version FROM hookgate_calls WHERE id IN {}", placeholders(&connection, 1, size));
             let query = ids.iter().cycle().take(size).fold(sqlx::query_as(AssertSqlSafe(sql)), |q, id| q.bind(*id));
-            let stored: Vec<(String, i64)> = in_time(query.fetch_all(&self.database().await?.readers)).await?;
+            let stored: Vec<(String, i64)> = in_time(query.fetch_all(&mut *connection)).await?;
+            drop(connection);
             for (id, _) in stored.iter().filter(|(id, version)| known.get(id).is_some_and(|known| version > known)) {
                 if let Some(record) = self.get(id).await? {
                     self.publish(&record);
