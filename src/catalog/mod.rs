@@ -35,7 +35,7 @@ pub use model::*;
 pub use output::OutputSchema;
 pub use schema::Types;
 pub use source::{Source, errors_in};
-pub use watch::watch;
+pub use watch::Watcher;
 pub use written::{base_url, json_schema};
 
 /// The keys of `server`, each of which a flag can override.

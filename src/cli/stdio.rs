@@ -9,7 +9,10 @@ use super::{
     caller::CallerFlags,
     serve::{LogFlags, ServerFlags},
 };
-use crate::{catalog::Source, daemon};
+use crate::{
+    catalog::{Source, Watcher},
+    daemon,
+};
 
 #[derive(Args)]
 pub struct Options {
@@ -26,8 +29,7 @@ pub struct Options {
 impl Options {
     pub async fn run(self, source: Source) -> Result<ExitCode> {
         let _log = self.log.start();
-        let source = Source { flags: self.server.0, ..source };
-        let catalog = source.load()?;
+        let (catalog, watcher) = Watcher::start(Source { flags: self.server.0, ..source })?;
         // A forgotten flag must not hand a model every tool.
         ensure!(
             self.caller.client.is_some() || catalog.clients.is_empty(),
@@ -35,7 +37,7 @@ impl Options {
             catalog.clients.keys().cloned().collect::<Vec<_>>().join(", ")
         );
         let caller = self.caller.caller(&catalog)?;
-        daemon::serve_stdio(source, catalog, caller, daemon::stop_on_signal()?).await?;
+        daemon::serve_stdio(watcher, catalog, caller, daemon::stop_on_signal()?).await?;
         Ok(ExitCode::SUCCESS)
     }
 }

@@ -22,7 +22,7 @@ pub use self::{
 };
 use crate::{
     call::{Calls, Role},
-    catalog::{Catalog, Source},
+    catalog::{Catalog, Source, Watcher},
     domain::Caller,
     server,
 };
@@ -35,7 +35,7 @@ const BACKLOG: u32 = 4096;
 
 /// Serves HTTP until `stop`.
 pub async fn serve(source: Source, stop: CancellationToken, on_listening: impl FnOnce(SocketAddr)) -> Result<()> {
-    let catalog = source.load()?;
+    let (catalog, watcher) = Watcher::start(source)?;
     let listener = bind(catalog.server.listen)?;
     let address = listener.local_addr()?;
     let calls = Calls::new(catalog, Role::Daemon, address);
@@ -50,7 +50,7 @@ pub async fn serve(source: Source, stop: CancellationToken, on_listening: impl F
     // Plain reads are served while the store opens.
     let serving = tokio::spawn(server::serve(listener, server::router(calls.clone()), close_port.clone()));
     start(&calls).await?;
-    reload::spawn(source, calls.clone());
+    reload::spawn(watcher, calls.clone());
     info!(%address, "listening");
     on_listening(address);
 
@@ -65,11 +65,11 @@ pub async fn serve(source: Source, stop: CancellationToken, on_listening: impl F
 }
 
 /// Serves one caller on stdin and stdout, until the input ends or `stop`.
-pub async fn serve_stdio(source: Source, catalog: Catalog, caller: Caller, stop: CancellationToken) -> Result<()> {
+pub async fn serve_stdio(watcher: Watcher, catalog: Catalog, caller: Caller, stop: CancellationToken) -> Result<()> {
     let address = catalog.server.listen;
     let calls = Calls::new(catalog, Role::Session(caller.id()), address);
     start(&calls).await?;
-    reload::spawn(source, calls.clone());
+    reload::spawn(watcher, calls.clone());
 
     // What was read before the end of input still runs, even if it has to queue.
     let mut serving = tokio::spawn(server::serve_stdio(calls.clone(), caller, stop.clone()));

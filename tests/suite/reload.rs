@@ -173,6 +173,19 @@ async fn a_bad_edit_changes_nothing_and_the_log_says_why() {
 }
 
 #[tokio::test]
+async fn an_unchanged_catalog_is_not_loaded_again() {
+    let app =
+        TestApp::start("tools: { read: { description: A read, webhook: read, read_only: true, cache: 1h } }").await;
+    app.call("read", json!({})).await.ok();
+
+    app.daemon.signal("HUP");
+    // Longer than a poll and its wait for steady content. A reload would empty the cache.
+    tokio::time::sleep(std::time::Duration::from_millis(3500)).await;
+
+    assert_eq!(app.call("read", json!({})).await.ok()["run"], 1);
+}
+
+#[tokio::test]
 async fn a_running_call_keeps_the_catalog_it_began_with() {
     let shaped =
         |name: &str| format!("tools: {{ {name}: {{ description: A write, webhook: hook, jq: '{{{name}: .run}}' }} }}");
