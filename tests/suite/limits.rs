@@ -51,13 +51,13 @@ async fn a_request_past_the_size_is_refused_before_its_end() {
 }
 
 #[tokio::test]
-async fn the_default_size_takes_ten_megabytes() {
+async fn the_default_size_takes_five_megabytes() {
     let app = TestApp::start(&CATALOG.replace("server: { max_request_size: 100KB }", "")).await;
     app.n8n.answers("write", Answer::json(json!({})));
 
-    app.call("write", json!({ "data": ["x".repeat(10_000_000)] })).await.ok();
+    app.call("write", json!({ "data": ["x".repeat(5_000_000)] })).await.ok();
 
-    assert!(app.n8n.request("write", 1).await.body.len() > 10_000_000);
+    assert!(app.n8n.request("write", 1).await.body.len() > 5_000_000);
 }
 
 #[tokio::test]

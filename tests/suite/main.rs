@@ -41,6 +41,7 @@ mod shaping;
 mod shielding;
 mod shutdown;
 mod signing;
+mod states;
 mod stdio;
 mod store_faults;
 mod store_format;
