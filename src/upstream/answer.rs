@@ -18,6 +18,8 @@ const LONGEST_NOTICE: usize = 16 << 10;
 
 pub const NODE_FAILED: &str = "A node of the workflow failed. n8n's list of executions has the details.";
 
+const STARTED: &str = "Workflow was started";
+
 /// How the Hookgate Trigger marks a request that it turned away.
 const REFUSED: &str = "x-hookgate-refused";
 
@@ -40,6 +42,11 @@ pub fn read(sending: &Sending, path: &str, response: &Response<Bytes>) -> Attemp
     let body = Body::of(response, sending.redactor);
     let answer = Answer { sending, path: path.split('?').next().unwrap_or(path), status: response.status(), body };
     let notice = Notice::of(response);
+    // A workflow may pass on what another server told it, in the very words that n8n uses.
+    if is_workflows(response) {
+        let notice = Some(notice).filter(|notice| notice.message == STARTED).unwrap_or_default();
+        return Attempt::Over(answer.ran(&notice));
+    }
     if let Some(why) = answer.not_ready(&notice) {
         return Attempt::NotYet(Outcome::NotSent(Code::Unreachable.because(why)));
     }
@@ -48,9 +55,13 @@ pub fn read(sending: &Sending, path: &str, response: &Response<Bytes>) -> Attemp
     }
     Attempt::Over(match answer.refused(&notice) {
         Some(why) => Outcome::NotSent(Code::Misconfigured.because(why)),
-        None if answer.status.is_success() => answer.success(&notice),
-        None => answer.failure(&notice),
+        None => answer.ran(&notice),
     })
+}
+
+/// n8n puts a sandbox policy on what a workflow answers, and not on its own notices.
+fn is_workflows(response: &Response<Bytes>) -> bool {
+    response.headers().get_all(CONTENT_SECURITY_POLICY).iter().any(|policy| policy.as_bytes().starts_with(b"sandbox"))
 }
 
 struct Answer<'a> {
@@ -119,11 +130,9 @@ impl Answer<'_> {
         let header = |name| self.body.headers.get(name).and_then(|value| value.to_str().ok());
         let said = || self.body.message();
         if self.status.is_redirection() {
-            // A Respond node can redirect too, after it ran. A proxy sends us to the same path elsewhere, and lacks the
-            // sandbox policy that n8n puts on a workflow's answer.
+            // A Respond node can redirect too, after it ran. A proxy sends us to the same path elsewhere.
             let is_proxy = header(LOCATION.as_str())?.split('?').next()?.ends_with(&format!("/{}", self.path))
-                && self.status != StatusCode::SEE_OTHER
-                && !header(CONTENT_SECURITY_POLICY.as_str()).is_some_and(|policy| policy.starts_with("sandbox"));
+                && self.status != StatusCode::SEE_OTHER;
             return is_proxy.then(|| "The upstream redirects to another address. Put that one in its `url`.".into());
         }
         if let Target::Api(_) = self.sending.target {
@@ -146,11 +155,16 @@ impl Answer<'_> {
             {
                 Some(format!("The Webhook node's Respond setting does not fit its workflow. n8n says: {}", said()))
             }
-            200 if message == "Webhook call received" => {
+            // It comes under whatever status the Webhook node is set to.
+            200..300 if message == "Webhook call received" => {
                 Some("n8n took the call but started no workflow, as the Webhook node's condition did not hold.".into())
             }
             _ => None,
         }
+    }
+
+    fn ran(&self, notice: &Notice) -> Outcome {
+        if self.status.is_success() { self.success(notice) } else { self.failure(notice) }
     }
 
     fn success(&self, notice: &Notice) -> Outcome {
@@ -158,9 +172,12 @@ impl Answer<'_> {
         match self.sending.target {
             Target::Api(_) if self.body.bytes.is_empty() => Outcome::Succeeded(Payload::Json(json!({}))),
             Target::Api(_) => Outcome::Succeeded(self.body.payload()),
-            _ if notice.message == "Workflow was started" => no_result(
+            _ if notice.message == STARTED => no_result(
                 "n8n answered \"Workflow was started\" and gave no result, as its Webhook node responds immediately.",
             ),
+            _ if notice.message.starts_with("Workflow executed successfully but ") => {
+                no_result("n8n found no data of the execution to answer with.")
+            }
             _ if self.body.bytes.trim_ascii().is_empty() => {
                 no_result("n8n's answer was empty: the workflow reached no Respond node, or one that sends no data.")
             }

@@ -23,6 +23,7 @@ describe("the table of n8n's answers", { concurrency: true }, () => {
 
         assert.equal(response.status, status, body.toString());
         assert.equal(response.headers.get("content-type"), content_type);
+        if (row.answer.sandboxed) assert.match(response.headers.get("content-security-policy"), /^sandbox/);
         if (body_base64) {
           assert.equal(body.toString("base64"), body_base64);
         } else {

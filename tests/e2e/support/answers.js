@@ -21,7 +21,7 @@ export async function produce(n8n, rows) {
     const { webhook: parameters, nodes, published = true, prefix = "webhook", send } = row.real;
     const path = `answers-${run}/${row.name}`;
     const trigger = webhook(path, parameters, { credentials: credentials[parameters.authentication] });
-    const steps = nodes.flatMap(Object.entries).map(([type, settings]) => node(type, settings, { webhookId: randomUUID() }));
+    const steps = nodes.flatMap(Object.entries).map(([type, { onError, ...settings }]) => node(type, settings, { webhookId: randomUUID(), onError }));
     const workflow = chain(path, [trigger, ...steps]);
     const workflowId = await (published ? n8n.publish(workflow) : n8n.create(workflow));
     const args = { note: send === "17_megabytes" ? "x".repeat(17 * 1024 * 1024) : "hello" };

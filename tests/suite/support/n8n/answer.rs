@@ -116,7 +116,12 @@ impl Row {
             (None, Some(encoded)) => STANDARD.decode(encoded).unwrap().into(),
             (None, None) => filled(text("body").unwrap(), request).into(),
         };
-        let headers = [("content-type", text("content_type")), ("location", text("location"))];
+        let policy = (self.answer["sandboxed"] == true).then_some("sandbox allow-scripts");
+        let headers = [
+            ("content-type", text("content_type")),
+            ("location", text("location")),
+            ("content-security-policy", policy),
+        ];
         let headers =
             headers.into_iter().filter_map(|(name, value)| Some((name.into(), filled(value?, request)))).collect();
         Answer::Http { status: self.answer["status"].as_u64().unwrap() as u16, headers, body }
