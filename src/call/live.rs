@@ -39,7 +39,8 @@ impl Reloads {
 impl Live {
     pub(super) fn new(catalog: Catalog, before: Option<&Self>) -> Self {
         Self {
-            redactor: Redactor::new(&catalog.secrets),
+            redactor: before
+                .map_or_else(|| Redactor::new(&catalog.secrets), |it| it.redactor.followed_by(&catalog.secrets)),
             limits: Limits::new(&catalog, before.map(|before| &before.limits)),
             cache: Cache::new(&catalog),
             listed: OnceLock::new(),

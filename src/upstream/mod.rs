@@ -10,6 +10,7 @@ mod redact;
 mod request;
 mod route;
 mod signing;
+mod spellings;
 mod stream;
 mod trouble;
 

@@ -1,15 +1,16 @@
 //! Takes credentials, our own tokens and links, and stack traces out of whatever a workflow sends back.
 
-use std::{borrow::Cow, sync::OnceLock};
+use std::{borrow::Cow, cmp::Reverse, sync::OnceLock};
 
 use base64::{Engine, engine::general_purpose::STANDARD_NO_PAD};
+use indexmap::IndexSet;
 use regex::{
-    bytes::{Captures, Regex, RegexBuilder},
+    bytes::{Regex, RegexBuilder},
     escape,
 };
 use serde_json::Value;
 
-use super::signing::ENCODED_CLAIMS_START;
+use super::{signing::ENCODED_CLAIMS_START, spellings};
 use crate::domain::{LINK_PREFIX, Secret};
 
 const REDACTED: &str = "[redacted]";
@@ -17,26 +18,38 @@ const REDACTED: &str = "[redacted]";
 /// A shorter secret also turns up in honest text, so it is removed only where it is a whole value.
 const DISTINCTIVE_LENGTH: usize = 8;
 
-/// One or more frames of a JavaScript stack, also where their line breaks have been escaped.
+/// One or more frames of a JavaScript stack, also where their line breaks have been escaped. A function's name has
+/// few words, which keeps a search from reading far past each frame.
 const FRAMES: &str = concat!(
-    r"(?P<frames>(?:(?:\s|\\n|<br>|&nbsp;)*\bat (?:[^\n()]+ \()?[^\s()]*",
-    r"(?:(?:\.[cm]?[jt]s|node:[\w/]+|<anonymous>|VmCodeWrapper):\d+:\d+|<anonymous>)\)?)+)"
+    r"(?:(?:\s|\\n|<br>|&nbsp;)*\bat (?:(?:[^\s()]+ ){1,8}\()?[^\s()]*",
+    r"(?:(?:\.[cm]?[jt]s|node:[\w/]+|<anonymous>|VmCodeWrapper):\d+:\d+|<anonymous>)\)?)+"
 );
 const FRAME_HINTS: [&str; 5] = ["js:", ".ts:", "node:internal", "<anonymous>", "VmCodeWrapper"];
 
 /// Escapes that can hide a secret from a search of undecoded JSON.
 const JSON_ESCAPES: [&str; 2] = [r"\u00", r"\/"];
 
+/// How many secrets of earlier catalogs are kept, for a process that rotates them all its life.
+const MAX_RETIRED: usize = 256;
+
 pub struct Redactor {
     secrets: Vec<Secret>,
     /// Plain literals, which are quick to rule out. Nearly every answer ends here.
     hints: OnceLock<Regex>,
-    exact: OnceLock<Regex>,
+    /// Each pattern with its replacement. As one pattern, a long near miss of one would be read again after every find
+    /// of another.
+    passes: OnceLock<Vec<(Regex, &'static str)>>,
 }
 
 impl Redactor {
     pub fn new(secrets: &[Secret]) -> Self {
-        Self { secrets: secrets.to_vec(), hints: OnceLock::new(), exact: OnceLock::new() }
+        Self { secrets: secrets.to_vec(), hints: OnceLock::new(), passes: OnceLock::new() }
+    }
+
+    /// For the next catalog. Workflows and saved executions still hold the secrets that it replaces.
+    pub fn followed_by(&self, secrets: &[Secret]) -> Self {
+        let all: IndexSet<_> = secrets.iter().chain(&self.secrets).collect();
+        Self::new(&Vec::from_iter(all.into_iter().take(secrets.len() + MAX_RETIRED).cloned()))
     }
 
     pub fn bytes<'a>(&self, bytes: &'a [u8]) -> Cow<'a, [u8]> {
@@ -46,14 +59,13 @@ impl Redactor {
         if self.secrets.iter().any(|secret| secret.expose().as_bytes() == bytes) {
             return Cow::Borrowed(REDACTED.as_bytes());
         }
-        self.exact.get_or_init(|| self.compile_exact()).replace_all(bytes, |found: &Captures| {
-            match &found[0] {
-                _ if found.name("frames").is_some() => " [stack trace removed]",
-                // A short secret is known by its quotes, which JSON within a text still needs.
-                [b'"', .., b'"'] => "\"[redacted]\"",
-                _ => REDACTED,
+        let mut cleared = Cow::Borrowed(bytes);
+        for (pattern, replacement) in self.passes.get_or_init(|| self.compile_passes()) {
+            if let Cow::Owned(replaced) = pattern.replace_all(&cleared, replacement.as_bytes()) {
+                cleared = Cow::Owned(replaced);
             }
-        })
+        }
+        cleared
     }
 
     pub fn text(&self, text: &str) -> String {
@@ -91,7 +103,7 @@ impl Redactor {
     fn may_hold_secret(&self, bytes: &[u8]) -> bool {
         let compile_hints = || {
             let fixed = FRAME_HINTS.into_iter().chain(JSON_ESCAPES).chain([LINK_PREFIX, ENCODED_CLAIMS_START]);
-            let secrets = self.secrets.iter().flat_map(|secret| spellings(secret.expose()));
+            let secrets = self.secrets.iter().flat_map(|secret| spellings::hints(secret.expose()));
             // Other scripts may come as `\uXXXX`.
             let any_escape = self.secrets.iter().any(|secret| !secret.expose().is_ascii()).then(|| r"\u".to_owned());
             compile(&any_of(fixed.map(String::from).chain(secrets).chain(self.in_base64()).chain(any_escape)))
@@ -99,19 +111,23 @@ impl Redactor {
         self.hints.get_or_init(compile_hints).is_match(bytes)
     }
 
-    fn compile_exact(&self) -> Regex {
-        let whole = |secret: &Secret| match secret.expose() {
-            short if short.len() < DISTINCTIVE_LENGTH => vec![format!("\"{short}\"")],
-            distinctive => spellings(distinctive),
-        };
-        let mut patterns = vec![
-            format!(r"(?:https?(?::|%3[Aa])[\w.:/%\\\[\]-]*)?{LINK_PREFIX}[\w-]*"),
-            format!(r"(?:[\w-]+\.)?{ENCODED_CLAIMS_START}[\w-]*(?:\.[\w-]+)?"),
-            format!(r"[\w+/-]*(?:{})[\w+/-]*=*", any_of(self.in_base64())),
-            FRAMES.to_owned(),
+    /// Secrets come last, since one that is part of a link would leave the rest of the link unknown.
+    fn compile_passes(&self) -> Vec<(Regex, &'static str)> {
+        let (short, mut distinctive): (Vec<_>, Vec<_>) =
+            self.secrets.iter().map(Secret::expose).partition(|secret| secret.len() < DISTINCTIVE_LENGTH);
+        // So that a secret which begins with another is removed whole.
+        distinctive.sort_by_key(|secret| Reverse(secret.len()));
+        let passes = [
+            (format!(r"(?:https?(?::|%3[Aa])[\w.:/%\\\[\]-]*)?{LINK_PREFIX}[\w-]*"), REDACTED),
+            (format!(r"(?:[\w-]+\.)?{ENCODED_CLAIMS_START}[\w-]*(?:\.[\w-]+)?"), REDACTED),
+            (format!(r"[\w+/-]*(?:{})[\w+/-]*=*", any_of(self.in_base64())), REDACTED),
+            (FRAMES.to_owned(), " [stack trace removed]"),
+            (Vec::from_iter(distinctive.into_iter().map(spellings::pattern)).join("|"), REDACTED),
+            // A short secret is known by its quotes, which JSON within a text still needs.
+            (any_of(short.iter().map(|secret| format!("\"{secret}\""))), "\"[redacted]\""),
         ];
-        patterns.extend(Some(any_of(self.secrets.iter().flat_map(whole))).filter(|pattern| !pattern.is_empty()));
-        compile(&patterns.join("|"))
+        let needed = passes.into_iter().filter(|(pattern, _)| !pattern.is_empty());
+        needed.map(|(pattern, replacement)| (compile(&pattern), replacement)).collect()
     }
 
     /// What each secret looks like within longer base64 text, at each of the three offsets it can have there.
@@ -126,20 +142,6 @@ impl Redactor {
             })
         })
     }
-}
-
-/// A secret as it is, and as JSON, a URL, HTML or hex would spell it.
-fn spellings(secret: &str) -> Vec<String> {
-    let in_json = |text: &str| {
-        let quoted = Value::from(text).to_string();
-        quoted[1..quoted.len() - 1].to_owned()
-    };
-    let in_form: String = url::form_urlencoded::byte_serialize(secret.as_bytes()).collect();
-    // JavaScript's `encodeURIComponent` leaves these as they are.
-    let kept = [("+", "%20"), ("%21", "!"), ("%27", "'"), ("%28", "("), ("%29", ")"), ("%7E", "~")];
-    let in_component = kept.iter().fold(in_form.clone(), |text, (from, to)| text.replace(from, to));
-    let in_html = maud::html! { (secret) }.into_string();
-    vec![secret.into(), in_json(secret), in_json(&in_json(secret)), in_form, in_component, in_html, hex::encode(secret)]
 }
 
 /// Longest first, so that a secret which begins with another is removed whole.

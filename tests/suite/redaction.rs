@@ -97,3 +97,63 @@ fn an_echo_deep_in_a_result_loses_the_headers_that_a_proxy_added() {
 fn json_within_a_text_stays_json_without_a_short_secret() {
     assert_eq!(text_of(read("k3y", "text/plain", br#"{"x-key":"k3y"}"#)), r#"{"x-key":"[redacted]"}"#);
 }
+
+#[test]
+fn a_secret_is_known_under_the_escapes_of_other_languages() {
+    let spellings = [
+        r"Zm9v\/YmFy+cXV4&'bw==",
+        r"Zm9v\\\/YmFy+cXV4&'bw==",
+        r"Zm9v/YmFy\u002BcXV4\u0026\u0027bw\u003d\u003d",
+        "Zm9v/YmFy%2BcXV4%26%27bw%3D%3D",
+        "Zm9v%2fYmFy%2bcXV4%26%27bw%3d%3d",
+        "Zm9v%252FYmFy%252BcXV4%2526%2527bw%253D%253D",
+        "Zm9v&#x2F;YmFy+cXV4&amp;&#39;bw&#x3D;&#x3D;",
+    ];
+
+    for spelling in spellings {
+        let cleared = text_of(read("Zm9v/YmFy+cXV4&'bw==", "text/html", format!("<{spelling}>").as_bytes()));
+        assert_eq!(cleared, "<[redacted]>", "{spelling}");
+    }
+}
+
+#[test]
+fn a_secret_that_is_part_of_a_link_does_not_save_the_rest_of_it() {
+    let link = b"http://hookgate:8787/callbacks/hookgate-link-0123-c-4567";
+
+    assert_eq!(text_of(read("hookgate", "text/plain", link)), "[redacted]");
+}
+
+/// In each text, a search that starts anew after every find would read on to the end each time.
+#[test]
+fn a_text_full_of_finds_is_cleared_in_one_go() {
+    for piece in ["at a.js:1:1 x ", "a+hookgate-link-+", "http:eyJpc3MiOiJob29rZ2F0ZSIs:", "a-secret-word-"] {
+        let (done, cleared) = std::sync::mpsc::channel();
+        let text = piece.repeat(100_000);
+        std::thread::spawn(move || done.send(read("secret-word", "text/plain", text.as_bytes())));
+
+        let cleared = text_of(cleared.recv_timeout(PATIENCE).expect(piece));
+
+        assert_eq!(cleared.matches('[').count(), 100_000, "{piece}");
+    }
+}
+
+#[tokio::test]
+async fn a_secret_stays_hidden_after_it_is_replaced() {
+    const OLD: &str = "old-key-4e1b7a90c3d2";
+    let catalog = |key: &str| {
+        format!(
+            "upstreams:\n  n8n: {{ url: '${{N8N_URL}}', headers: {{ X-Key: {key} }} }}\n\
+             tools:\n  job: {{ description: A job, webhook: job, result: callback }}"
+        )
+    };
+    let app = TestApp::start(&catalog(OLD)).await;
+    app.n8n.answers("job", Answer::receipt());
+    let calling = tokio::spawn(app.call("job", json!({})));
+    let job = app.n8n.request("job", 1).await;
+
+    app.reload(&catalog("new-key-8f02c6d1b5a7")).await;
+    app.reload(&catalog("last-key-37d9e4a1f6c0")).await;
+    app.post_to(job.callback_url(), json!({ "sent_with": job.header("x-key") })).await;
+
+    assert_eq!(*calling.await.unwrap().ok(), json!({ "sent_with": "[redacted]" }));
+}
