@@ -77,9 +77,14 @@ impl Calls {
                 Ok(room) if running.write => room,
                 _ => return,
             };
-            if let Some(Ok(late)) = self.stopping.run_until_cancelled(timeout(LINGER_FOR, sent)).await
-                && let Some(outcome) = outcome_of(late, tool.result)
-            {
+            // Once an operator has said that it never ran, a request that is still on its way must not arrive.
+            let late = tokio::select! {
+                biased;
+                () = reaches(&mut watching, State::is_final) => return,
+                () = self.stopping.cancelled() => return,
+                late = timeout(LINGER_FOR, sent) => late,
+            };
+            if let Some(outcome) = late.ok().and_then(|late| outcome_of(late, tool.result)) {
                 self.conclude(&mut watching, outcome).await;
             }
             return;

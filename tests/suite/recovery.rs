@@ -128,3 +128,20 @@ async fn a_queued_call_expires(db: Db) {
     assert_eq!(app.n8n.hits("write"), 1);
     assert_ne!(app.call("write", json!({ "n": 2 })).await.has_state("succeeded").id(), queued);
 }
+
+/// A request that is still on its way could otherwise arrive after an operator has said that it never did.
+#[tokio::test]
+async fn settling_a_call_ends_its_request() {
+    use tokio::io::AsyncReadExt;
+
+    let silent = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let url = format!("http://{}", silent.local_addr().unwrap());
+    let app = Setup::new(CATALOG).await.env("N8N_URL", &url).start().await;
+    let unknown = app.call("hasty", json!({})).await;
+    let (mut connection, _) = silent.accept().await.unwrap();
+
+    app.operate(&["calls", "settle", unknown.has_state("unknown").id(), "not_sent"]).await.ok();
+
+    let closed = tokio::time::timeout(PATIENCE, connection.read_to_end(&mut Vec::new())).await.is_ok();
+    assert!(closed, "the request is still open");
+}
