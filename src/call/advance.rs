@@ -74,6 +74,7 @@ impl Calls {
 
     async fn run_queued(&self, record: Arc<Record>) -> Result<(), StoreError> {
         let mut watching = self.store.watch(&record);
+        let _share = self.backlog.add(record.caller.id(), &record.arguments);
         let mut pause = FIRST_LOCK_PAUSE;
         let mut turn = None;
         loop {

@@ -142,6 +142,7 @@ impl Calls {
         if key::locks(&call.tool, &call.arguments).iter().any(|lock| self.lock_waiters.length(lock) >= MAX_WAITING) {
             return Err(Code::Busy.because(format!("{MAX_WAITING} calls are already waiting for the same lock.")));
         }
+        self.backlog.check(&call.caller_id)?;
         call.live.limits.check_room(&call.tool, &call.caller_id)
     }
 

@@ -3,6 +3,7 @@
 mod admit;
 mod advance;
 mod allowed;
+mod backlog;
 mod cache;
 mod callback;
 mod claim;
@@ -86,6 +87,7 @@ pub struct Calls {
     claimants: Lines,
     /// By lock, so that this process's calls take a lock in the order they came.
     lock_waiters: Lines,
+    backlog: backlog::Backlog,
     in_hand: Mutex<HashSet<advance::Errand>>,
     lingering: Semaphore,
     tasks: TaskTracker,
@@ -113,6 +115,7 @@ impl Calls {
             tallies: figures::Tallies::default(),
             claimants: Lines::default(),
             lock_waiters: Lines::default(),
+            backlog: backlog::Backlog::default(),
             in_hand: Mutex::default(),
             lingering: Semaphore::new(MAX_LINGERING),
             tasks: TaskTracker::new(),

@@ -26,9 +26,10 @@ impl Calls {
         let _slots = match limits.try_slots(tool) {
             Some(slots) => slots,
             None => {
-                if let Err(fault) = limits.check_room(tool, &call.caller_id) {
+                if let Err(fault) = limits.check_room(tool, &call.caller_id).and(self.backlog.check(&call.caller_id)) {
                     return Outcome::NotSent(fault);
                 }
+                let _share = self.backlog.add(call.caller_id.clone(), &call.arguments);
                 match timeout_at(deadline, Box::pin(limits.slots(tool, &call.caller_id))).await {
                     Ok(slots) => slots,
                     Err(_) => return Outcome::NotSent(Code::Busy.because("Other calls took every turn in time.")),

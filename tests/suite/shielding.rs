@@ -84,6 +84,33 @@ async fn the_queues_for_a_slot_and_for_a_lock_are_bounded() {
 }
 
 #[tokio::test]
+async fn the_memory_that_a_callers_waiting_calls_take_is_bounded() {
+    let catalog = "
+server: { reply_within: 1ms }
+tools:
+  load: { description: Takes much, webhook: held, input: { n: integer, rows: array }, max_concurrent: 1 }
+";
+    let app = TestApp::start(catalog).await;
+    let _hold = app.n8n.hold("held");
+    // Each small value takes far more room in memory than in a request.
+    let arguments = |n: usize, rows: usize| json!({ "n": n, "rows": vec![0; rows] });
+
+    let mut made = 0;
+    while app.call("load", arguments(made, 500_000)).await.is_in_progress() {
+        made += 1;
+        assert!(made < 12, "the queue has no bound in bytes");
+    }
+
+    assert!(app.call("load", arguments(made, 1)).await.has_code("busy").is_retryable());
+    assert!(app.call("load", arguments(1, 500_000)).await.is_in_progress(), "a retry joins its call");
+    assert!(app.client().key(OTHER_KEY).call("load", arguments(0, 1)).await.is_in_progress());
+    for id in app.db.ids_in("queued", made).await {
+        app.client().with_tasks().rpc("tasks/cancel", json!({ "taskId": id })).await;
+    }
+    eventually("room", async || app.call("load", arguments(made, 1)).await.is_in_progress().then_some(())).await;
+}
+
+#[tokio::test]
 async fn a_tools_rate_limit_refuses_new_calls_but_no_replay() {
     let app = TestApp::start(CATALOG).await;
     app.call("rare", json!({})).await.has_code("invalid_arguments");
