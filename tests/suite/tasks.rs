@@ -80,3 +80,16 @@ async fn a_plain_read_and_a_client_without_tasks_get_none() {
     assert!(app.client().with_tasks().call("read", json!({})).await.0.get("taskId").is_none());
     assert!(app.client().modern().call("job", json!({ "n": 1 })).await.says("get_call_result").is_in_progress());
 }
+
+#[tokio::test]
+async fn a_task_says_how_long_it_is_kept() {
+    let app = TestApp::start(&CATALOG.replace("300ms", "300ms, retention: 1h")).await;
+    let client = app.client().with_tasks();
+    let task = begin(&client, 1).await;
+    assert_eq!(get(&client, &task).await.get("ttlMs"), Some(&Value::Null), "an unfinished call is never removed");
+
+    app.post_to(app.n8n.request("job", 1).await.callback_url(), json!({})).await;
+
+    let kept = get(&client, &task).await["ttlMs"].as_u64().expect("a finished call is removed in time");
+    assert!((3_600_300..7_200_000).contains(&kept), "{kept}");
+}

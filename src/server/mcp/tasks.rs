@@ -1,5 +1,7 @@
 //! MCP's tasks. A task is a view of a call's record, and has the same id.
 
+use std::time::Duration;
+
 use rmcp::{
     ErrorData,
     model::{CreateTaskResult, DetailedTask, GetTaskResult, ResultType, Task, TaskPayload, TaskStatus},
@@ -34,7 +36,11 @@ pub async fn get(calls: &Calls, caller: &Caller, id: &str) -> Result<GetTaskResu
         (_, Ok(Value::Object(result))) => TaskPayload::Completed { result },
         _ => return Err(ErrorData::internal_error("The result could not be written.", None)),
     };
-    Ok(GetTaskResult::new(DetailedTask::new(task(&record), payload)))
+    let mut task = task(&record);
+    // No limit means for ever, which holds only for a call without an end.
+    let kept = record.ended_at.map(|end| (end + calls.settings.retention).since(record.created_at));
+    task.ttl_ms = kept.as_ref().map(Duration::as_millis).and_then(|millis| millis.try_into().ok());
+    Ok(GetTaskResult::new(DetailedTask::new(task, payload)))
 }
 
 pub fn error(declined: Declined) -> ErrorData {
