@@ -95,7 +95,9 @@ impl Query<'_> {
                 Err(unfit("no key of an object may be a number, which would be read as a place in a list"))
             }
             Value::Object(object) => {
-                object.iter().try_for_each(|(key, item)| self.add(&format!("{name}[{}]", plain_name(key)?), item))
+                // A blank adds nothing to the URL, so its limit would not end the copying of a long name.
+                let mut entries = object.iter().filter(|(_, item)| !is_blank(item));
+                entries.try_for_each(|(key, item)| self.add(&format!("{name}[{}]", plain_name(key)?), item))
             }
             Value::Array(items) if items.len() > MAX_LIST_ITEMS => {
                 Err(unfit(&format!("a list may have {MAX_LIST_ITEMS} items")))

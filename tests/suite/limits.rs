@@ -2,6 +2,10 @@
 
 use std::time::Duration;
 
+use hookgate::{
+    domain::{Object, Outcome, Payload, Piece, Route, Target},
+    upstream::{Body, Redactor, check_arguments},
+};
 use tokio::{
     io::{AsyncReadExt, AsyncWriteExt},
     net::TcpStream,
@@ -128,4 +132,26 @@ async fn a_callback_may_be_as_large_as_any_result() {
     assert_eq!(app.post_to(job.callback_url(), json!({ "text": "x".repeat(3_000_000) })).await.status, 200);
 
     assert_eq!(calling.await.unwrap().ok()["text"].as_str().unwrap().len(), 3_000_000);
+}
+
+#[test]
+fn a_long_name_in_a_query_is_not_copied_for_each_blank_below_it() {
+    let blanks: Object = (0..300_000).map(|n| (format!("k{n}"), Value::Null)).collect();
+    let arguments = Object::from_iter([("n".repeat(10 << 20), blanks.into())]);
+    let route = Route { method: http::Method::GET, path: vec![Piece::Literal("find".into())] };
+
+    assert_eq!(ends(move || check_arguments(&Target::Api(route), &arguments)), Ok(()));
+}
+
+#[test]
+fn the_arguments_are_not_read_again_for_each_item_that_may_echo_them() {
+    let rows = json!(vec![json!({ "_call": { "tool": "t" }, "n": 1 }); 50_000]);
+    let (result, arguments) = (rows.to_string(), Object::from_iter([("rows".into(), rows)]));
+    let headers = [(http::header::CONTENT_TYPE, "application/json".parse().unwrap())].into_iter().collect();
+
+    let outcome = ends(move || {
+        Body { headers: &headers, bytes: result.as_bytes(), redactor: &Redactor::new(&[]) }.outcome(&arguments)
+    });
+
+    assert!(outcome == Outcome::Succeeded(Payload::Json(vec![json!({ "n": 1 }); 50_000].into())));
 }

@@ -127,11 +127,7 @@ fn a_secret_that_is_part_of_a_link_does_not_save_the_rest_of_it() {
 #[test]
 fn a_text_full_of_finds_is_cleared_in_one_go() {
     for piece in ["at a.js:1:1 x ", "a+hookgate-link-+", "http:eyJpc3MiOiJob29rZ2F0ZSIs:", "a-secret-word-"] {
-        let (done, cleared) = std::sync::mpsc::channel();
-        let text = piece.repeat(100_000);
-        std::thread::spawn(move || done.send(read("secret-word", "text/plain", text.as_bytes())));
-
-        let cleared = text_of(cleared.recv_timeout(PATIENCE).expect(piece));
+        let cleared = text_of(ends(move || read("secret-word", "text/plain", piece.repeat(100_000).as_bytes())));
 
         assert_eq!(cleared.matches('[').count(), 100_000, "{piece}");
     }
