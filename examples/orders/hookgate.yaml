@@ -22,7 +22,8 @@ approvals:
     tools: [refund_order]
     unless: { amount: { maximum: 100 } }
     approvers: [supervisor]
-    expires: 24h
+    # No longer than the quote lasts: `requires` is checked again when the approved call is sent.
+    expires: 1h
     notify: orders/approval
 
 tools:

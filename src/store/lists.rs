@@ -1,11 +1,16 @@
 //! Listing records, in a time that does not depend on how many there are.
+//!
+//! `column IN (x, x) … ORDER BY column, id` is an order that only the column's index has. Given `=`, PostgreSQL would
+//! walk the primary key in the hope of an early match, past every newer record.
 
 use std::sync::Arc;
 
+use sqlx::{AssertSqlSafe, FromRow, any::AnyRow};
 use tracing::warn;
 
 use super::{
     Result, Store, StoreError,
+    database::in_time,
     queries::{Row, SELECT, record_of},
 };
 use crate::domain::{Moment, Record, State};
@@ -51,6 +56,7 @@ pub struct Page {
 /// A part of one index, and what its records must meet.
 struct Stretch<'a> {
     condition: String,
+    order: String,
     values: Vec<&'a str>,
     /// The oldest id in it, unless it reaches the first record.
     floor: Option<String>,
@@ -87,14 +93,15 @@ impl Store {
 
     /// The calls that await approval, oldest first.
     pub async fn waiting(&self, after: &str, limit: usize) -> Result<Page> {
-        let range = "state = 'awaiting_approval' AND id > $1 ORDER BY id";
+        let range = "state IN ($2, $2) AND id > $1 ORDER BY state, id";
         let sql = format!("{SELECT_SUMMARY} WHERE {range} LIMIT {}", limit + 1);
-        self.summaries(sql, &[&after.replace('\0', "")], limit).await
+        self.summaries(sql, &[&after.replace('\0', ""), State::AwaitingApproval.as_str()], limit).await
     }
 
     pub async fn count_up_to(&self, state: State, limit: usize) -> Result<usize> {
-        let first = format!("SELECT id FROM hookgate_calls WHERE state = '{state}' ORDER BY id LIMIT {limit}");
-        let counted: Vec<(i64,)> = self.rows(format!("SELECT count(*) FROM ({first}) AS counted"), &[]).await?;
+        let first = format!("SELECT id FROM hookgate_calls WHERE state IN ($1, $1) ORDER BY state, id LIMIT {limit}");
+        let counted: Vec<(i64,)> =
+            self.rows(format!("SELECT count(*) FROM ({first}) AS counted"), &[state.as_str()]).await?;
         Ok(counted.first().map_or(0, |(count,)| *count as usize))
     }
 
@@ -116,18 +123,33 @@ impl Store {
         }
         let mut floors = Vec::new();
         for (column, value) in given.iter().filter(|_| given.len() > 1) {
-            let range = format!("id < $1 AND {column} = $2 ORDER BY id DESC LIMIT 1 OFFSET {SEARCH_ROWS}");
-            let sql = format!("SELECT id FROM hookgate_calls WHERE {range}");
+            let range = format!("id < $1 AND {column} IN ($2, $2) ORDER BY {column} DESC, id DESC");
+            let sql = format!("SELECT id FROM hookgate_calls WHERE {range} LIMIT 1 OFFSET {SEARCH_ROWS}");
             floors.push(self.rows::<(String,)>(sql, &[before, value]).await?.pop().map(|(id,)| id));
         }
         let (leader, floor) = floors.into_iter().enumerate().min_by(|a, b| a.1.cmp(&b.1)).unwrap_or_default();
         let mut condition = "id < $1".to_owned();
         for (index, (column, _)) in given.iter().enumerate() {
-            // The concatenation keeps the planner off that column's index.
-            let unindexed = if index == leader { "" } else { " || ''" };
-            condition += &format!(" AND {column}{unindexed} = ${}", index + 2);
+            let value = format!("${}", index + 2);
+            condition += &match index == leader {
+                true => format!(" AND {column} IN ({value}, {value})"),
+                // Opaque, so that the planner neither takes this column's index nor expects too few rows to stop early.
+                false => format!(" AND CASE WHEN {column} = {value} THEN true ELSE false END"),
+            };
         }
-        Ok(Some(Stretch { condition, values, floor }))
+        let order = given.get(leader).map(|(column, _)| format!("{column} DESC, ")).unwrap_or_default() + "id DESC";
+        Ok(Some(Stretch { condition, order, values, floor }))
+    }
+
+    /// `sql` is made of this file's constants; all that comes from outside is in `values`.
+    async fn rows<T>(&self, sql: String, values: &[&str]) -> Result<Vec<T>>
+    where
+        T: for<'r> FromRow<'r, AnyRow> + Send + Unpin,
+    {
+        // For a statement that is kept, PostgreSQL settles on one plan whatever the values.
+        let query = sqlx::query_as(AssertSqlSafe(sql)).persistent(false);
+        let query = values.iter().fold(query, |query, value| query.bind(*value));
+        in_time(query.fetch_all(&self.database().await?.readers)).await
     }
 
     /// `sql` asks for one row past `limit`, to learn whether there are more.
@@ -147,7 +169,7 @@ impl Store {
 impl Stretch<'_> {
     fn query(&self, select: &str, limit: usize) -> (String, Vec<&str>) {
         let values = [&self.values[..], &[self.floor.as_deref().unwrap_or_default()]].concat();
-        let (condition, last) = (&self.condition, values.len());
-        (format!("{select} WHERE {condition} AND id >= ${last} ORDER BY id DESC LIMIT {limit}"), values)
+        let (condition, order, last) = (&self.condition, &self.order, values.len());
+        (format!("{select} WHERE {condition} AND id >= ${last} ORDER BY {order} LIMIT {limit}"), values)
     }
 }

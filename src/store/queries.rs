@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use sqlx::{AssertSqlSafe, FromRow, any::AnyRow};
+use sqlx::AssertSqlSafe;
 
 use super::{Result, Store, StoreError, database::in_time, first_id_at};
 use crate::domain::{Moment, Record, State};
@@ -60,17 +60,9 @@ impl Store {
         Ok(in_time(query.fetch_optional(&self.database().await?.readers)).await?.is_some())
     }
 
-    async fn record_with(&self, column: &str, value: &str) -> Result<Option<Arc<Record>>> {
-        self.rows(format!("{SELECT} WHERE {column} = $1"), &[value]).await?.pop().map(record_of).transpose()
-    }
-
-    /// `sql` is made of this folder's constants; all that comes from outside is in `values`.
-    pub(super) async fn rows<T>(&self, sql: String, values: &[&str]) -> Result<Vec<T>>
-    where
-        T: for<'r> FromRow<'r, AnyRow> + Send + Unpin,
-    {
-        let query = values.iter().fold(sqlx::query_as(AssertSqlSafe(sql)), |query, value| query.bind(*value));
-        in_time(query.fetch_all(&self.database().await?.readers)).await
+    async fn record_with(&self, column: &'static str, value: &str) -> Result<Option<Arc<Record>>> {
+        let query = sqlx::query_as(AssertSqlSafe(format!("{SELECT} WHERE {column} = $1"))).bind(value);
+        in_time(query.fetch_optional(&self.database().await?.readers)).await?.map(record_of).transpose()
     }
 }
 

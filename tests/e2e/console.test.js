@@ -80,6 +80,7 @@ it("leads from a notice through the sign-in to an approval, and runs the refund 
   const result = await assertEnds(refund, "succeeded", 1);
   assert.equal(result.structuredContent.order_id, refund.order_id);
   await page.locator("#state", { hasText: "Succeeded" }).waitFor();
+  await page.locator("#result", { hasText: refund.order_id }).waitFor();
   assert.match(await page.locator("#timeline").innerText(), /Approved by supervisor/);
   const [cookie] = await page.context().cookies();
   assert.deepEqual([cookie.path, cookie.httpOnly, cookie.sameSite], [`${BASE}/console`, true, "Lax"]);
@@ -129,6 +130,7 @@ it("keeps a reason on a call's page when someone else decides first", async () =
   await answerApprovalForm(n8n, refund.order_id, "Deny");
 
   await page.locator("#state", { hasText: "Denied" }).waitFor();
+  await button(page, "Show changes").waitFor();
   assert.equal(await page.getByLabel("Reason").inputValue(), "Let me check");
   assert.ok(await button(page, "Approve").isDisabled());
 });

@@ -1,10 +1,13 @@
 // examples/orders does what its README says.
 import assert from "node:assert/strict";
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
 import { after, it } from "node:test";
 import { startExample } from "./support/hookgate.js";
 import { call, callMeta, legacyClient, outcomeOf } from "./support/mcp.js";
 import { answerApprovalForm, newOrderId, quotedOrder, runsOf } from "./support/orders.js";
 import { sharedN8n } from "./support/shared-n8n.js";
+import { root } from "./support/system.js";
 
 const n8n = sharedN8n();
 const gate = await startExample("orders", n8n);
@@ -36,5 +39,19 @@ for (const [decision, state, runs] of [["Approve", "succeeded", 1], ["Deny", "de
     const result = await outcomeOf(client, callMeta(waiting).id);
     assert.equal(callMeta(result).state, state, JSON.stringify(result));
     assert.equal((await runsOf(n8n, "refund", order_id)).length, runs);
+  });
+}
+
+for (const file of ["workflows/approval.json", "slack/approval.json"]) {
+  it(`spells out markup and hidden characters in the question of ${file}`, () => {
+    const { nodes } = JSON.parse(readFileSync(join(root, "examples/orders", file), "utf8"));
+    const { jsCode } = nodes.find(({ name }) => name === "Describe the call").parameters;
+    const args = { reason: "<!channel> \u202e01\u{e0041}\u00a0\n\\n" };
+    const input = { first: () => ({ json: { body: { tool: "refund", caller: "agent", arguments: args } } }) };
+
+    const [{ json }] = new Function("$input", "$execution", jsCode)(input, {});
+
+    assert.doesNotMatch(json.question, /[^ -~]|[<>]/);
+    assert.deepEqual(JSON.parse(json.question.split(" with ")[1]), args);
   });
 }

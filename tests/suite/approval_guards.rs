@@ -64,6 +64,26 @@ async fn nobody_approves_their_own_call() {
 }
 
 #[tokio::test]
+async fn nobody_approves_a_call_made_with_their_own_token() {
+    const SECRET: &str = "token-secret-90d4b7e2c15a38f6d0b9e4a7c2";
+    let jwt = format!("{{ issuer: 'https://id.example', audience: gate, secret: {SECRET}, any_subject: true }}");
+    let app = TestApp::start(&format!("clients:\n  staff: {{ jwt: {jwt}, tools: ['*'] }}{REFUNDS}")).await;
+    let approve_for = async |subject: &str, email: &str| {
+        let exp = jsonwebtoken::get_current_timestamp() + 600;
+        let claims = json!({ "iss": "https://id.example", "aud": "gate", "exp": exp, "sub": subject, "email": email });
+        let key = jsonwebtoken::EncodingKey::from_secret(SECRET.as_bytes()).unwrap();
+        let client = app.client().key(&jsonwebtoken::encode(&Default::default(), &claims, &key).unwrap());
+        let waiting = client.call("refund", json!({ "order": "A", "amount": 180 })).await;
+        app.act(OPERATOR_KEY, waiting.id(), "approve", Value::Null).await
+    };
+
+    approve_for("supervisor@example.com", "").await.is(403, "their own call");
+    approve_for("u1", "Supervisor@example.com").await.is(403, "their own call");
+    assert_eq!(app.n8n.hits("refund"), 0);
+    approve_for("u2", "clerk@example.com").await.is(200, "queued");
+}
+
+#[tokio::test]
 async fn an_alias_or_another_endpoint_leads_to_the_same_rule() {
     let app = TestApp::start(&format!("endpoints:\n  shop: {{ tools: [refund] }}{REFUNDS}")).await;
     let id = app.waiting_refund("A").await;

@@ -94,7 +94,7 @@ impl Visit {
         Some(match record.state {
             State::AwaitingApproval => self.decision_form(record, Place::CallPage, typed),
             State::Queued => html! {
-                p { "The call has not been sent. It waits for its turn, or for a lock." }
+                p { "A call can be cancelled until it is sent." }
                 (form(button("cancel", "danger", "Cancel the call")))
             },
             _ if record.can_be_settled() => html! {
@@ -102,7 +102,8 @@ impl Visit {
                 p {
                     @if record.state == State::Unknown { "Hookgate cannot tell whether it ran. " }
                     @else { "The workflow has the call, and has not reported yet. Settle it only if it never will. " }
-                    "Look in n8n for an execution with the id " code { (record.id) } ", and say what you found. "
+                    "Look in n8n for an execution whose " code { "Idempotency-Key" } " header is " code { (record.id) }
+                    ", and say what you found. "
                     "Only “It did not run” lets the same call be made again at once."
                 }
                 (form(html! {

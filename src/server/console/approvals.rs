@@ -12,6 +12,7 @@ use super::{
     visit::Visit,
 };
 use crate::{
+    domain::Event,
     server::Problem,
     store::{Page, Summary},
 };
@@ -32,8 +33,9 @@ async fn content(visit: &Visit) -> Result<Markup, Problem> {
         false => Page::default(),
     };
     let cards = join_all(page.calls.iter().map(|call| card(visit, call))).await;
+    let is_own = |event: &Event| event.by.as_ref() == Some(&visit.session.operator.name);
     let decided = match visit.asked("decided") {
-        Some(id) => visit.desk.record(id).await.ok(),
+        Some(id) => visit.desk.record(id).await.ok().filter(|record| record.events.iter().any(is_own)),
         None => None,
     };
     Ok(html! {

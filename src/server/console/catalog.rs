@@ -5,7 +5,7 @@ use maud::{Markup, html};
 
 use super::{
     layout::Section,
-    parts::{Tone, ago, notice, tag},
+    parts::{Tone, ago, notice, roughly, tag},
     value::text,
     visit::Visit,
 };
@@ -74,7 +74,7 @@ fn rule(rule: &ApprovalRule) -> Vec<Markup> {
         html! { (rule.name) @if rule.notify.is_some() { " " (tag(Tone::Plain, "notifies")) } },
         html! { @for (name, test) in unless { div { code { (name) ": " (test) } } } @if rule.unless.is_none() { "–" } },
         listed(&rule.approvers, "Any operator"),
-        html! { (humantime::format_duration(rule.expires)) },
+        html! { span title=(humantime::format_duration(rule.expires)) { (roughly(rule.expires)) } },
     ]
 }
 

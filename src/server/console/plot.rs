@@ -15,7 +15,7 @@ pub fn calls_by_hour(figures: &Figures) -> Markup {
         path.bars d=(bars(&figures.calls, most)) {}
         path.errors d=(bars(&figures.errors, most)) {}
     };
-    chart("Calls and errors by hour", figures.calls.len(), shapes, &["24 h ago", "now"])
+    chart("Calls by hour", figures.calls.len(), shapes, &["24 h ago", "now"])
 }
 
 pub fn reply_times(figures: &Figures) -> Markup {
@@ -25,7 +25,7 @@ pub fn reply_times(figures: &Figures) -> Markup {
         counts[bucket.clamp(first, last) - first] += count;
     }
     let shapes = html! { path.bars d=(bars(&counts, counts.iter().copied().max().unwrap_or(1))) {} };
-    chart("Replies by the time they took", counts.len(), shapes, &["1 ms", "10", "100", "1 s", "10", "100"])
+    chart("Reply times", counts.len(), shapes, &["1 ms", "10", "100", "1 s", "10", "100"])
 }
 
 fn chart(title: &str, width: usize, shapes: Markup, ticks: &[&str]) -> Markup {

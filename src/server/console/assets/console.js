@@ -28,7 +28,7 @@ function isInUse(part) {
   return (
     all("textarea", part).some((field) => field.value) ||
     part.contains(document.activeElement) ||
-    part.querySelector(":is(a, button, textarea):hover") !== null ||
+    part.querySelector(":is(a, button:enabled):hover") !== null ||
     (!selection.isCollapsed && selection.containsNode(part, true))
   );
 }
@@ -50,7 +50,7 @@ function disable(part) {
   for (const button of all("button", part)) button.disabled = true;
 }
 
-/** Each of these returns whether the page now shows what the server sent. */
+/** Each of these returns false if its change has to wait for "Show changes". */
 function updatePart(part, sent, isForced) {
   if (substance(part) === substance(sent)) {
     const times = all("time", sent);
@@ -67,10 +67,12 @@ function updatePart(part, sent, isForced) {
     change();
     return true;
   }
-  // A form that is out of date stops working, and no other button takes its place unasked.
-  disable(part);
-  if (isInUse(part) || (part.querySelector("button") && fresh.querySelector("button"))) return false;
-  return tryWithoutMoving(change, () => part.replaceChildren(...old));
+  // A form that is out of date is first seen to stop working, so that no click meant for it lands on the next.
+  if (part.querySelector("button:enabled")) {
+    disable(part);
+    return true;
+  }
+  return !isInUse(part) && tryWithoutMoving(change, () => part.replaceChildren(...old));
 }
 
 function removeCard(card, isForced) {
@@ -91,7 +93,8 @@ function update(page, isForced) {
   for (const card of all("#queue > *", page)) {
     if (!document.getElementById(card.id)) document.getElementById("queue").append(card.cloneNode(true));
   }
-  for (const part of all("[data-live]")) {
+  // From the bottom up: a form that has stopped working no longer holds back what is above it.
+  for (const part of all("[data-live]").reverse()) {
     const sent = page.getElementById(part.id);
     if (sent) results.push(updatePart(part, sent, isForced));
   }
