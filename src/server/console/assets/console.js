@@ -4,6 +4,9 @@
 
 const POLL_EVERY_MS = 2500;
 
+/** A button that has just moved takes no click for this long. */
+const ARMING_MS = 600;
+
 const changes = document.getElementById("changes");
 const connection = document.getElementById("connection");
 const clock = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "medium" });
@@ -141,6 +144,7 @@ localise(document);
 if (changes) {
   changes.addEventListener("click", () => {
     update(latest, true);
+    for (const button of all("main button")) button.animate({ pointerEvents: ["none", "none"] }, ARMING_MS);
     document.getElementById("main").focus({ preventScroll: true });
   });
   poll();
