@@ -68,7 +68,7 @@ impl Visit {
                 }
             }
             @if let Some(obstacle) = obstacle {
-                (notice(Tone::Wary, format!("This call can no longer run, and approving it will cancel it. {obstacle}")))
+                (notice(Tone::Wary, format!("This call can no longer run, so approving cancels it. {obstacle}")))
             }
         }
     }

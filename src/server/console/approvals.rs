@@ -50,7 +50,7 @@ async fn content(visit: &Visit) -> Result<Markup, Problem> {
         #queue-end data-live {
             @if page.calls.is_empty() && after.is_none() {
                 @if visit.live.catalog.approvals.is_empty() {
-                    (empty("No call needs approval", html! { "The catalog has no rules under " code { "approvals" } "." }))
+                    (empty("No call needs approval", "The catalog has no approval rules."))
                 } @else {
                     (empty("Nothing is waiting", "A call that needs approval shows up here by itself."))
                 }
@@ -79,10 +79,10 @@ async fn card(visit: &Visit, call: &Summary) -> Markup {
                 div {
                     h2 id={ "title-" (id) } { a href=(url) { (visit.title_of(&call.tool).unwrap_or(&call.tool)) } }
                     p.muted {
-                        @if let Some(record) = record { (who(&record.caller)) } @else { strong { (text(&call.caller)) } }
+                        (record.map_or_else(|| text(&call.caller), |record| who(&record.caller)))
                         " asks to run " code { (call.tool) }
                         @if record.is_some_and(|record| record.test) { " " (tag(Tone::Plain, "test URL")) }
-                        @if record.is_some_and(|record| record.repeat_of.is_some()) { " " (tag(Tone::Wary, "a repeat")) }
+                        @if record.is_some_and(|it| it.repeat_of.is_some()) { " " (tag(Tone::Wary, "a repeat")) }
                     }
                 }
                 .when id={ "when-" (id) } data-live {

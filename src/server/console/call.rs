@@ -85,7 +85,9 @@ async fn content(visit: &Visit, id: &str, refusal: Option<&str>, typed: &str) ->
                 section.card {
                     h2 { "Arguments" }
                     .data { (arguments) }
-                    @if shown.is_cut { (notice(Tone::Wary, html! { "They are too long to show whole. " (download) "." })) }
+                    @if shown.is_cut {
+                        (notice(Tone::Wary, html! { "They are too long to show whole. " (download) "." }))
+                    }
                     @if !record.approvals.is_empty() { #standing data-live { (standing) } }
                 }
                 #result data-live { @if let Some(result) = result(&record) { section.card { (result) } } }

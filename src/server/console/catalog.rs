@@ -55,10 +55,11 @@ pub async fn page(visit: Visit) -> Response {
 }
 
 fn diagnostic(problem: &Diagnostic) -> Markup {
+    let tone = if problem.severity == Severity::Error { Tone::Bad } else { Tone::Wary };
     html! {
         .diagnostic {
             p.names {
-                (tag(if problem.severity == Severity::Error { Tone::Bad } else { Tone::Wary }, problem.severity.to_string()))
+                (tag(tone, problem.severity.to_string()))
                 code { (text(&problem.file)) @if let Some(line) = problem.line { ":" (line) } }
                 span.muted { (text(&problem.path)) }
             }
@@ -72,7 +73,10 @@ fn rule(rule: &ApprovalRule) -> Vec<Markup> {
     let unless = rule.unless.iter().flat_map(|unless| unless.written());
     vec![
         html! { (rule.name) @if rule.notify.is_some() { " " (tag(Tone::Plain, "notifies")) } },
-        html! { @for (name, test) in unless { div { code { (name) ": " (test) } } } @if rule.unless.is_none() { "–" } },
+        html! {
+            @for (name, test) in unless { div { code { (name) ": " (test) } } }
+            @if rule.unless.is_none() { "–" }
+        },
         listed(&rule.approvers, "Any operator"),
         html! { span title=(humantime::format_duration(rule.expires)) { (roughly(rule.expires)) } },
     ]

@@ -52,6 +52,7 @@ fn card(visit: &Visit, tool: &Tool) -> Markup {
     let clients = catalog.clients.values().filter(|client| catalog.may_serve(client, tool));
     let open = catalog.anonymous_endpoints_with(tool).map(|name| tag(Tone::Wary, format!("anyone at /mcp/{name}")));
     let callers: Vec<_> = open.chain(clients.map(|client| html! { code { (client.name) } })).collect();
+    let its_calls = visit.url(&with_query("calls", [("tool", Some(&*tool.name))]));
     let hints = [
         (tool.hints.read_only, Tone::Good, "read-only"),
         (tool.is_write(), Tone::Busy, "write"),
@@ -80,7 +81,7 @@ fn card(visit: &Visit, tool: &Tool) -> Markup {
                     dt { "Target" } dd { (tool.target) span.muted { " on " (tool.upstream.name) } }
                     @if tool.has_records() {
                         dt { "Records" }
-                        dd { a href=(visit.url(&with_query("calls", [("tool", Some(&*tool.name))]))) { "See its calls" } }
+                        dd { a href=(its_calls) { "See its calls" } }
                     }
                 }
             }
