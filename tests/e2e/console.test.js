@@ -135,6 +135,19 @@ it("keeps a reason on a call's page when someone else decides first", async () =
   assert.ok(await button(page, "Approve").isDisabled());
 });
 
+it("shows a result that arrives together with a new form", async () => {
+  const refund = await waitingRefund();
+  await answerApprovalForm(n8n, refund.order_id, "Approve");
+  await assertEnds(refund, "succeeded", 1);
+  await page.goto(`${publicUrl}/console/calls/${refund.id}`);
+
+  // As the page stands while the call runs, which is too short a time to catch.
+  await page.locator("#result, #actions").evaluateAll((parts) => parts.forEach((part) => part.replaceChildren()));
+
+  await button(page, "Allow a repeat").waitFor();
+  assert.match(await page.locator("#result").innerText(), new RegExp(refund.order_id));
+});
+
 it("fits every page on a phone", async () => {
   const { id } = await waitingRefund({ reason: "x".repeat(400) });
   await page.setViewportSize({ width: 360, height: 740 });

@@ -13,7 +13,7 @@ async fn listed(app: &TestApp, query: &str) -> (Vec<String>, Value) {
 async fn lists_are_filtered_and_paged(db: Db) {
     let app = TestApp::on(db, REFUNDS).await;
     let done = app.client().key(OTHER_KEY).call("refund", json!({ "order": "A", "amount": 1 })).await;
-    let mut all = vec![done.id().to_owned(), app.waiting_refund("B").await, app.waiting_refund("C").await];
+    let mut all = [done.id().to_owned(), app.waiting_refund("B").await, app.waiting_refund("C").await];
     all.sort_by(|a, b| b.cmp(a));
 
     assert_eq!(listed(&app, "limit=2").await, (all[..2].to_vec(), json!(all[1])));

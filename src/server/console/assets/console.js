@@ -13,6 +13,8 @@ const clock = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyl
 const all = (selector, root = document) => [...root.querySelectorAll(selector)];
 
 let latest;
+/** The buttons that were there before this update. One that came with it has not been seen yet, and may move. */
+let seen = [];
 let isLeaving = false;
 
 function localise(page) {
@@ -38,7 +40,7 @@ function isInUse(part) {
 
 /** Makes a change, and takes it back if it moved a button that was in view. */
 function tryWithoutMoving(change, undo) {
-  const places = all("main button:enabled").map((button) => [button, button.getBoundingClientRect()]);
+  const places = seen.filter((button) => !button.disabled).map((button) => [button, button.getBoundingClientRect()]);
   change();
   const hasMoved = places.some(([button, before]) => {
     const after = button.getBoundingClientRect();
@@ -90,6 +92,7 @@ function removeCard(card, isForced) {
 
 function update(page, isForced) {
   const results = [];
+  seen = all("main button");
   for (const card of all("#queue > *")) {
     if (!page.getElementById(card.id)) results.push(removeCard(card, isForced));
   }
