@@ -19,8 +19,8 @@ pub const INITIALIZED: &str = r#"{"jsonrpc":"2.0","method":"notifications/initia
 
 const MODERN_META: &str = r#""_meta":{"io.modelcontextprotocol/protocolVersion":"2026-07-28","io.modelcontextprotocol/clientCapabilities":{},"io.modelcontextprotocol/clientInfo":{"name":"bench","version":"1"}}"#;
 
-const ROUNDS: usize = 5;
-const ROUND: Duration = Duration::from_secs(2);
+const ROUNDS: usize = 7;
+const ROUND: Duration = Duration::from_secs(1);
 const WARM_UP: Duration = Duration::from_millis(500);
 
 /// No two calls of a run are alike, unless a job asks for that.
@@ -35,6 +35,8 @@ pub struct Job {
     pub ask: Ask,
     pub is_modern: bool,
     pub needs_session: bool,
+    /// How long it runs at a stretch, when it takes turns with others.
+    pub round: Duration,
 }
 
 #[derive(Clone)]
@@ -56,7 +58,16 @@ pub struct Measure {
 impl Job {
     pub fn call(address: SocketAddr, key: &str, tool: &'static str) -> Self {
         let (path, ask) = ("/mcp".into(), Ask::Call { tool, more: "".into(), same: false });
-        Self { address, path, key: key.into(), connections: 64, ask, is_modern: false, needs_session: false }
+        Self {
+            address,
+            path,
+            key: key.into(),
+            connections: 64,
+            ask,
+            is_modern: false,
+            needs_session: false,
+            round: ROUND,
+        }
     }
 
     pub fn over(self, connections: usize) -> Self {
@@ -167,7 +178,7 @@ pub async fn compare<const N: usize>(jobs: [Job; N]) -> Result<[Measure; N]> {
     }
     for _ in 0..ROUNDS {
         for (job, rounds) in jobs.iter().zip(&mut rounds) {
-            rounds.push(job.run(ROUND).await?);
+            rounds.push(job.run(job.round).await?);
         }
     }
     Ok(rounds.map(|rounds| Measure {

@@ -1,6 +1,6 @@
 //! Hookgate before a real n8n, beside n8n's own MCP Server Trigger. `benches/parts.js` publishes the workflows.
 
-use std::env;
+use std::{env, time::Duration};
 
 use anyhow::{Context, Result};
 
@@ -9,6 +9,9 @@ use crate::{
     report::{Target::AtLeast, head, ratio},
     servers::{KEY, Server},
 };
+
+/// Long enough for a few dozen calls.
+const ROUND: Duration = Duration::from_secs(2);
 
 pub async fn run() -> Result<()> {
     let setting = |name| env::var(name).with_context(|| format!("{name}; use scripts/bench"));
@@ -31,10 +34,12 @@ pub async fn run() -> Result<()> {
     let trigger = Job { path: "/mcp/trigger".into(), needs_session: true, ..Job::call(address.parse()?, KEY, "stock") };
 
     head(&["", "Hookgate", "MCP Server Trigger", "Ratio", "Target"]);
-    let jobs =
-        [server.call("stock"), server.call("signed"), server.call("shim"), trigger.clone()].map(|job| job.over(1));
+    let jobs = [server.call("stock"), server.call("signed"), server.call("shim"), trigger.clone()]
+        .map(|job| Job { round: ROUND, ..job.over(1) });
     // Node takes a while to reach its speed.
-    compare(jobs.clone()).await?;
+    for job in &jobs {
+        job.run(3 * ROUND).await?;
+    }
     let [plain, signed, shim, theirs] = compare(jobs).await?;
     for (what, ours, target) in
         [("Webhook node", plain, 2.0), ("Webhook node with JWT Auth", signed, 2.0), ("Hookgate Trigger", shim, 1.0)]

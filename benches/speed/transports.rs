@@ -65,7 +65,7 @@ pub async fn sse(job: Job) -> Result<Measure> {
 
 async fn over_one_stream(job: Job) -> Result<Vec<Duration>> {
     let (mut events, mut posts) = (Connection::to(job.address).await?, Connection::to(job.address).await?);
-    events.send(&job.head("GET", "/sse"), "").await?;
+    events.send(&job.head("GET", "/sse").replace("mcp-protocol-version: 2025-11-25\r\n", ""), "").await?;
     events.through(b"data: ").await?;
     let head = job.head("POST", str::from_utf8(&events.through(b"\n\n").await?)?.lines().next().unwrap_or_default());
     for message in [INITIALIZE, INITIALIZED] {

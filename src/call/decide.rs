@@ -83,7 +83,7 @@ impl Calls {
         tracing::info!(id = record.id, by = by.name, approved = decision.approved, "decision");
         if record.state == State::Queued {
             // The approver hears at once if the call can no longer run. If the store fails here, dispatch checks again.
-            if let Ok(None) = self.allowed_or_cancel(&live.catalog, &record, true).await {
+            if let Ok(None) = self.allowed_or_cancel(&live.catalog, &record, self.owns(&record)).await {
                 return self.record(&record.id).await;
             }
             self.wake(record.clone());

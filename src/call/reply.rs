@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::present::present;
 use crate::{
     catalog::Tool,
-    domain::{Code, Fault, GET_CALL_RESULT, KeyKind, Object, Outcome, Record, State, Verdict},
+    domain::{Code, Fault, GET_CALL_RESULT, Identity, KeyKind, Object, Outcome, Record, State, Verdict},
 };
 
 /// Where in a result's `_meta` Hookgate speaks of the call.
@@ -63,9 +63,12 @@ impl Reply {
             Some(dedupe) => (format!("`{}`", dedupe.by.join("`, `")), "Only an operator can allow a second one."),
             None => ("idempotency key".into(), "A different call needs a new key."),
         };
-        let Record { id, state, .. } = holder;
+        // Anonymous callers count as one, so to them an id would open a stranger's result.
+        let is_anonymous = holder.caller.identity == Identity::Anonymous;
+        let (call, state) =
+            (if is_anonymous { "An earlier call".into() } else { format!("Call {}", holder.id) }, holder.state);
         let text = format!(
-            "Call {id} has the same {same} but other arguments, and its state is {state}. This request ran nothing. \
+            "{call} has the same {same} but other arguments, and its state is {state}. This request ran nothing. \
              {advice}"
         );
         Self::error(State::NotSent, Some(Code::Conflict), false, text)

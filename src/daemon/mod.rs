@@ -36,6 +36,8 @@ const BACKLOG: u32 = 4096;
 /// Serves HTTP until `stop`.
 pub async fn serve(source: Source, stop: CancellationToken, on_listening: impl FnOnce(SocketAddr)) -> Result<()> {
     let (catalog, watcher) = Watcher::start(source)?;
+    // Each connection takes a descriptor, and the usual soft limit is 1,024.
+    let _ = rlimit::increase_nofile_limit(u64::MAX);
     let listener = bind(catalog.server.listen)?;
     let address = listener.local_addr()?;
     let calls = Calls::new(catalog, Role::Daemon, address);

@@ -2,6 +2,7 @@
 
 use std::{
     collections::{HashMap, HashSet},
+    ops::Deref,
     sync::Arc,
 };
 
@@ -13,19 +14,48 @@ use crate::domain::{Moment, Record};
 /// Each size of statement is prepared once, and a connection keeps a hundred of them.
 const ROWS_PER_STATEMENT: usize = 32;
 
+/// A record with its JSON, which is written before the transaction so that nobody waits for that.
+pub struct Row {
+    record: Arc<Record>,
+    body: String,
+}
+
+impl Row {
+    pub fn of(record: &Arc<Record>) -> Result<Self> {
+        Ok(Self { record: record.clone(), body: serde_json::to_string(record)? })
+    }
+}
+
+impl Deref for Row {
+    type Target = Record;
+
+    fn deref(&self) -> &Record {
+        &self.record
+    }
+}
+
 pub enum Change {
     /// `holder` is the id and version of the record that gives up the key.
     Claim {
-        record: Arc<Record>,
+        record: Row,
         proofs: Vec<String>,
         holder: Option<(String, i64)>,
     },
-    Start(Arc<Record>),
-    Save(Arc<Record>),
+    Start(Row),
+    Save(Row),
     Replay {
         id: String,
         at: Moment,
     },
+}
+
+impl Change {
+    pub fn bytes(&self) -> usize {
+        match self {
+            Self::Claim { record, .. } | Self::Start(record) | Self::Save(record) => record.body.len(),
+            Self::Replay { .. } => 0,
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -44,7 +74,7 @@ pub async fn apply(connection: &mut AnyConnection, changes: &[&Change]) -> Resul
     let mut replays: HashMap<&str, (i64, Moment)> = HashMap::new();
     for (index, change) in changes.iter().enumerate() {
         match change {
-            Change::Claim { record, holder: None, .. } => claims.push((index, &**record)),
+            Change::Claim { record, holder: None, .. } => claims.push((index, record)),
             Change::Claim { record, holder: Some((id, version)), .. } => {
                 applied[index] = take_over(connection, record, id, *version).await?;
             }
@@ -53,7 +83,7 @@ pub async fn apply(connection: &mut AnyConnection, changes: &[&Change]) -> Resul
             }
             // Of two saves of one record, the second is told that it lost, and looks again.
             Change::Start(record) | Change::Save(record) => {
-                saves.extend(saved_ids.insert(&record.id).then_some((index, &**record)));
+                saves.extend(saved_ids.insert(&record.id).then_some((index, record)));
             }
             Change::Replay { id, at } => {
                 let count = replays.get(id.as_str()).map_or(0, |(count, _)| *count);
@@ -84,7 +114,7 @@ pub async fn apply(connection: &mut AnyConnection, changes: &[&Change]) -> Resul
     Ok(applied)
 }
 
-fn mark_done(applied: &mut [Applied], rows: &[(usize, &Record)], done: &[String]) {
+fn mark_done(applied: &mut [Applied], rows: &[(usize, &Row)], done: &[String]) {
     for (index, record) in rows {
         if done.len() == rows.len() || done.contains(&record.id) {
             applied[*index] = Applied::Done;
@@ -93,7 +123,7 @@ fn mark_done(applied: &mut [Applied], rows: &[(usize, &Record)], done: &[String]
 }
 
 /// The ids that got their key.
-async fn insert(connection: &mut AnyConnection, rows: &[(usize, &Record)]) -> Result<Vec<String>> {
+async fn insert(connection: &mut AnyConnection, rows: &[(usize, &Row)]) -> Result<Vec<String>> {
     let sql = format!(
         "INSERT INTO hookgate_calls (id, version, state, held_key, owner, due_at, tool, caller, is_write, body) \
          VALUES {} ON CONFLICT DO NOTHING RETURNING id",
@@ -108,13 +138,13 @@ async fn insert(connection: &mut AnyConnection, rows: &[(usize, &Record)]) -> Re
             .bind(&record.tool)
             .bind(record.caller.id())
             .bind(i64::from(record.write && !record.test))
-            .bind(serde_json::to_string(record)?);
+            .bind(&record.body);
     }
     Ok(query.fetch_all(connection).await?)
 }
 
 /// The ids that were still at the version before. A save can let go of a key, but never takes one.
-async fn update(connection: &mut AnyConnection, rows: &[(usize, &Record)]) -> Result<Vec<String>> {
+async fn update(connection: &mut AnyConnection, rows: &[(usize, &Row)]) -> Result<Vec<String>> {
     let sql = format!(
         "UPDATE hookgate_calls SET version = column2, state = column3, \
          held_key = CASE WHEN column4 = 1 THEN held_key END, owner = column5, due_at = column6, ended_at = column7, \
@@ -130,18 +160,18 @@ async fn update(connection: &mut AnyConnection, rows: &[(usize, &Record)]) -> Re
             .bind(millis(record.due_at()))
             .bind(millis(record.ended_at))
             .bind(millis(record.window_ends_at()))
-            .bind(serde_json::to_string(record)?);
+            .bind(&record.body);
     }
     Ok(query.fetch_all(connection).await?)
 }
 
-async fn take_over(connection: &mut AnyConnection, record: &Record, holder: &str, version: i64) -> Result<Applied> {
+async fn take_over(connection: &mut AnyConnection, record: &Row, holder: &str, version: i64) -> Result<Applied> {
     let sql = "UPDATE hookgate_calls SET held_key = NULL WHERE id = $1 AND version = $2 AND held_key IS NOT NULL";
     let relieved = sqlx::query(sql).bind(holder).bind(version).execute(&mut *connection).await?.rows_affected() == 1;
     Ok(if relieved && !insert(connection, &[(0, record)]).await?.is_empty() { Applied::Done } else { Applied::Lost })
 }
 
-async fn start_with_locks(connection: &mut AnyConnection, record: &Record) -> Result<Applied> {
+async fn start_with_locks(connection: &mut AnyConnection, record: &Row) -> Result<Applied> {
     for name in &record.locks {
         let query = sqlx::query("SELECT call_id FROM hookgate_locks WHERE name = $1").bind(name);
         if query.fetch_optional(&mut *connection).await?.is_some() {

@@ -29,7 +29,12 @@ pub use self::{
     upkeep::LEASE,
     watch::Watching,
 };
-use self::{changes::Change, database::Database, watch::Watchers, writer::Pending};
+use self::{
+    changes::{Change, Row},
+    database::Database,
+    watch::Watchers,
+    writer::Pending,
+};
 use crate::domain::{Moment, Record, StoreLocation};
 
 pub type Result<T> = std::result::Result<T, StoreError>;
@@ -105,14 +110,14 @@ impl Store {
     /// Saves a new record unless another holds its key. `holder` is a finished call that may be relieved of the key.
     pub async fn claim(&self, record: &Arc<Record>, proofs: &[String], holder: Option<&Record>) -> Result<Applied> {
         let holder = holder.map(|holder| (holder.id.clone(), holder.version));
-        self.apply(Change::Claim { record: record.clone(), proofs: proofs.to_vec(), holder }).await
+        self.apply(Change::Claim { record: Row::of(record)?, proofs: proofs.to_vec(), holder }).await
     }
 
     /// Saves a record that has just become `running`, with its locks. Only the one who gets `Done` may send.
     pub async fn start(&self, mut running: Record) -> Result<(Applied, Arc<Record>)> {
         running.version += 1;
         let running = Arc::new(running);
-        let applied = self.apply(Change::Start(running.clone())).await?;
+        let applied = self.apply(Change::Start(Row::of(&running)?)).await?;
         if applied == Applied::Done {
             self.publish(&running);
         }
@@ -129,7 +134,7 @@ impl Store {
             };
             next.version = current.version + 1;
             let next = Arc::new(next);
-            if self.apply(Change::Save(next.clone())).await? == Applied::Done {
+            if self.apply(Change::Save(Row::of(&next)?)).await? == Applied::Done {
                 self.publish(&next);
                 return Ok(Edited::Saved(next));
             }

@@ -12,6 +12,9 @@ use super::{
 
 const MAX_BATCH: usize = 256;
 
+/// Or a burst of large results would be too slow to commit, each time that it was tried.
+const MAX_BATCH_BYTES: usize = 8 << 20;
+
 pub struct Pending {
     pub change: Change,
     pub done: Option<oneshot::Sender<Result<Applied>>>,
@@ -30,7 +33,7 @@ pub fn spawn(database: Arc<Database>) -> mpsc::UnboundedSender<Pending> {
     let (sender, mut queue) = mpsc::unbounded_channel();
     tokio::spawn(async move {
         let mut batch: Vec<Pending> = Vec::new();
-        while queue.recv_many(&mut batch, MAX_BATCH).await > 0 {
+        while queue.recv_many(&mut batch, 1).await > 0 {
             let results = commit(&database, &mut batch, &mut queue).await;
             for (index, pending) in batch.drain(..).enumerate() {
                 if let Some(done) = pending.done {
@@ -49,8 +52,13 @@ async fn commit(
 ) -> Result<Vec<Applied>> {
     let writing = database.write().await;
     // What came during the wait joins in. If the store is down, all of it is refused at once rather than in turn.
-    let room = if writing.is_ok() { MAX_BATCH - batch.len() } else { usize::MAX };
-    batch.extend(std::iter::from_fn(|| queue.try_recv().ok()).take(room));
+    let mut bytes: usize = batch.iter().map(|pending| pending.change.bytes()).sum();
+    while (writing.is_err() || (batch.len() < MAX_BATCH && bytes < MAX_BATCH_BYTES))
+        && let Ok(next) = queue.try_recv()
+    {
+        bytes += next.change.bytes();
+        batch.push(next);
+    }
     let mut writing = writing?;
     let changes: Vec<_> = batch.iter().map(|pending| &pending.change).collect();
     let applied = in_time(changes::apply(writing.connection(), &changes)).await?;

@@ -128,6 +128,7 @@ async fn a_call_is_cancelled_if_the_catalog_no_longer_allows_it() {
     let edits = [
         (REFUNDS.replace("webhook: refund", "webhook: payout"), "tool was changed"),
         (REFUNDS.replace("webhook: refund", "webhook: refund\n    fixed: { account: other }"), "tool was changed"),
+        (format!("upstreams:\n  n8n: {{ url: '${{N8N_URL}}/production' }}\n{REFUNDS}"), "tool was changed"),
         (with_client("other: { key: '${OTHER_KEY}', tools: ['*'] }"), "may no longer use"),
         (with_client("agent: { key: '${CLIENT_KEY}', tools: ['*'], read_only: true }"), "may no longer use"),
         (REFUNDS.replace("approvals:", "approvals:\n  audit: { tools: [refund] }"), "lacks an approval"),

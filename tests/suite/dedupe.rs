@@ -233,3 +233,22 @@ async fn dedupe_can_be_turned_off() {
     join_all((0..3).map(|_| app.call("ping", json!({})))).await;
     assert_eq!(app.n8n.hits("ping"), 3);
 }
+
+#[tokio::test]
+async fn a_conflict_gives_an_anonymous_caller_no_strangers_id() {
+    let app = TestApp::start(
+        "
+endpoints:
+  open: { tools: [book], anonymous: true }
+tools:
+  book: { description: Books, webhook: book, input: { seat: The seat, name: The guest }, dedupe: { by: [seat] } }
+",
+    )
+    .await;
+    let anyone = app.client().anonymous().at("/mcp/open");
+    let first = anyone.call("book", json!({ "seat": "1A", "name": "First" })).await;
+
+    let second = anyone.call("book", json!({ "seat": "1A", "name": "Second" })).await;
+
+    assert_lacks(&second.has_code("conflict").0.to_string(), first.id());
+}

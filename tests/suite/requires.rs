@@ -69,3 +69,20 @@ async fn it_is_checked_again_at_dispatch(db: Db) {
     second.await.unwrap().has_state("cancelled");
     assert_eq!(app.n8n.hits("refund"), 1);
 }
+
+#[tokio::test]
+async fn a_success_for_one_tenant_does_not_count_for_another() {
+    let catalog = |tenant: &str| {
+        let bound = catalog("1h").replace("read_only: true,", "read_only: true, from_claims: { tenant: org },");
+        format!(
+            "{bound}    from_claims: {{ tenant: org }}\nclients:\n  agent: {{ key: '${{CLIENT_KEY}}', tools: ['*'], claims: {{ org: {tenant} }} }}\n"
+        )
+    };
+    let app = TestApp::start(&catalog("north")).await;
+    app.call("quote", json!({ "order": "A" })).await.ok();
+    app.call("refund", refund("A", 1)).await.ok();
+
+    app.reload(&catalog("south")).await;
+
+    app.call("refund", refund("A", 1)).await.has_code("out_of_order");
+}

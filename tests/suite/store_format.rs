@@ -5,7 +5,7 @@
 use std::{collections::HashSet, env, fs};
 
 use hookgate::{
-    domain::{Record, State},
+    domain::{Record, State, digest::Digest},
     store::{Filter, Store},
 };
 use regex::{Captures, Regex};
@@ -48,8 +48,11 @@ async fn format_1_is_read_without_loss(db: Db) {
 }
 
 async fn format_1_still_keeps_its_promises(db: Db) {
-    db.execute(&as_if_just_written(FORMAT_1)).await;
-    let app = Setup::on(db, CATALOG).await.start().await;
+    let setup = Setup::on(db, CATALOG).await;
+    // Each run has its stand-in on another port.
+    let address = format!("@{}", Digest::new("address").text(&setup.n8n.url).finish());
+    setup.db.execute(&Regex::new("@[0-9a-f]{32}").unwrap().replace_all(&as_if_just_written(FORMAT_1), address)).await;
+    let app = setup.start().await;
     let outcome = async |reply: Reply| app.client().outcome_of(reply.id()).await;
 
     assert_eq!(app.call("named", case("json")).await.ok()["text"], "Grüße");

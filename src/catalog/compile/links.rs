@@ -22,7 +22,13 @@ pub fn requirements(drafts: &mut IndexMap<String, Draft>, selector: &Selector, r
                         draft.sent.need(argument.at, argument, &draft.tool.name, report);
                     }
                 }
-                let (same, proof) = (written.same.values(), &mut drafts[first].tool);
+                // One subject may act for several tenants, and a quote in one says nothing of the other.
+                let mut same = written.same.values();
+                let is_shared =
+                    |name: &&String| drafts[first].tool.from_claims.contains_key(*name) && !same.contains(name);
+                let shared: Vec<_> = drafts[index].tool.from_claims.keys().filter(is_shared).cloned().collect();
+                same.extend(shared);
+                let proof = &mut drafts[first].tool;
                 proof.always_recorded = true;
                 if !proof.proves.contains(&same) {
                     proof.proves.push(same.clone());

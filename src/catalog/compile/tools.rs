@@ -177,5 +177,7 @@ fn definition(tool: &Tool) -> String {
     let schema = keywords::without_prose(&Value::Object((**tool.input.schema()).clone()));
     let claims = tool.from_claims.iter().map(|(argument, claim)| (argument.clone(), claim.as_str().into())).collect();
     let digest = Digest::new("definition").text(&tool.upstream.name).text(&tool.target.to_string());
-    digest.text(tool.result.into()).value(&schema).object(&tool.fixed).object(&claims).finish()
+    let what = digest.text(tool.result.into()).value(&schema).object(&tool.fixed).object(&claims).finish();
+    // What was approved for a staging server must not run in production.
+    format!("{what}@{}", Digest::new("address").text(&tool.upstream.url).finish())
 }
