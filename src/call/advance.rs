@@ -1,10 +1,6 @@
 //! Moving a stored call on. It does not matter who woke it: its caller, an approval, the clock or a restart.
 
-use std::{
-    collections::HashSet,
-    sync::{Arc, MutexGuard, PoisonError},
-    time::Duration,
-};
+use std::{sync::Arc, time::Duration};
 
 use tokio::time::sleep;
 use tracing::warn;
@@ -36,7 +32,7 @@ impl Calls {
     /// Moves the record on in the background, unless a task is already at it.
     pub(super) fn wake(self: &Arc<Self>, record: Arc<Record>) {
         let errand = (record.id.clone(), record.state);
-        if !self.errands().insert(errand.clone()) {
+        if !self.in_hand.lock().insert(errand.clone()) {
             return;
         }
         let calls = self.clone();
@@ -45,12 +41,8 @@ impl Calls {
             if let Err(error) = calls.advance(record).await {
                 warn!(%error, id = errand.0, "call is held up");
             }
-            calls.errands().remove(&errand);
+            calls.in_hand.lock().remove(&errand);
         });
-    }
-
-    pub(super) fn errands(&self) -> MutexGuard<'_, HashSet<Errand>> {
-        self.in_hand.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     async fn advance(&self, record: Arc<Record>) -> Result<(), StoreError> {

@@ -1,13 +1,10 @@
 //! The memory that each caller's waiting calls take. A count alone would allow thousands of the largest size.
 
-use std::{
-    collections::HashMap,
-    sync::{Mutex, MutexGuard, PoisonError},
-};
+use std::collections::HashMap;
 
 use serde_json::Value;
 
-use crate::domain::{Code, Fault, Object};
+use crate::domain::{Code, Fault, Mutex, Object};
 
 const MAX_BYTES: usize = 256 << 20;
 
@@ -23,7 +20,7 @@ pub struct Share<'a> {
 
 impl Backlog {
     pub fn check(&self, caller: &str) -> Result<(), Fault> {
-        if self.lock().get(caller).is_some_and(|bytes| *bytes >= MAX_BYTES) {
+        if self.0.lock().get(caller).is_some_and(|bytes| *bytes >= MAX_BYTES) {
             let message = format!("Your calls that are waiting already take {} MiB.", MAX_BYTES >> 20);
             return Err(Code::Busy.because(message));
         }
@@ -32,18 +29,14 @@ impl Backlog {
 
     pub fn add(&self, caller: String, arguments: &Object) -> Share<'_> {
         let bytes = size_of_object(arguments);
-        *self.lock().entry(caller.clone()).or_default() += bytes;
+        *self.0.lock().entry(caller.clone()).or_default() += bytes;
         Share { backlog: self, caller, bytes }
-    }
-
-    fn lock(&self) -> MutexGuard<'_, HashMap<String, usize>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
 impl Drop for Share<'_> {
     fn drop(&mut self) {
-        let mut all = self.backlog.lock();
+        let mut all = self.backlog.0.lock();
         match all.get_mut(&self.caller) {
             Some(bytes) if *bytes > self.bytes => *bytes -= self.bytes,
             _ => drop(all.remove(&self.caller)),

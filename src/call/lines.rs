@@ -1,11 +1,10 @@
 //! Waiting in line by name, first come, first served. A line exists only while somebody is in it.
 
-use std::{
-    collections::HashMap,
-    sync::{Arc, Mutex, MutexGuard, PoisonError},
-};
+use std::{collections::HashMap, sync::Arc};
 
 use tokio::sync::{Mutex as Line, OwnedMutexGuard};
+
+use crate::domain::Mutex;
 
 /// Each line, and how many are in it.
 type ByName = HashMap<String, (Arc<Line<()>>, usize)>;
@@ -23,7 +22,7 @@ pub struct Turn<'a> {
 impl Lines {
     pub async fn turn(&self, name: &str) -> Turn<'_> {
         let line = {
-            let mut all = self.lock();
+            let mut all = self.0.lock();
             let (line, length) = all.entry(name.to_owned()).or_default();
             *length += 1;
             line.clone()
@@ -35,21 +34,17 @@ impl Lines {
     }
 
     pub fn length(&self, name: &str) -> usize {
-        self.lock().get(name).map_or(0, |(_, length)| *length)
+        self.0.lock().get(name).map_or(0, |(_, length)| *length)
     }
 
     pub fn total(&self) -> usize {
-        self.lock().values().map(|(_, length)| length).sum()
-    }
-
-    fn lock(&self) -> MutexGuard<'_, ByName> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        self.0.lock().values().map(|(_, length)| length).sum()
     }
 }
 
 impl Drop for Turn<'_> {
     fn drop(&mut self) {
-        let mut all = self.lines.lock();
+        let mut all = self.lines.0.lock();
         if let Some((_, length)) = all.get_mut(&self.name) {
             *length -= 1;
             if *length == 0 {

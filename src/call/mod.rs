@@ -32,11 +32,7 @@ mod trace;
 mod upkeep;
 mod wait;
 
-use std::{
-    collections::HashSet,
-    net::SocketAddr,
-    sync::{Arc, Mutex},
-};
+use std::{collections::HashSet, net::SocketAddr, sync::Arc};
 
 use arc_swap::ArcSwap;
 use tokio::sync::{Semaphore, watch};
@@ -55,7 +51,7 @@ pub use self::{
 };
 use crate::{
     catalog::{Catalog, Settings},
-    domain::{Record, Upstream},
+    domain::{Mutex, Record, Upstream},
     store::Store,
     upstream::Upstreams,
 };

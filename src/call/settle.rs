@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::{Calls, Decision};
 use crate::{
     catalog::Operator,
-    domain::{Key, Outcome, Record, State, Verdict},
+    domain::{Key, Outcome, Record, State, Verdict, text::excerpt},
     store::{Edited, StoreError},
 };
 
@@ -97,7 +97,7 @@ impl Calls {
     /// A person's words as they are kept, and shown to the caller. A form sends an empty field for none.
     pub(super) fn note(&self, text: Option<&str>) -> Option<String> {
         let text = text.map(str::trim).filter(|text| !text.is_empty())?;
-        Some(crate::upstream::shortened(&self.live().redactor.text(&text.replace("\r\n", "\n"))))
+        Some(excerpt(&self.live().redactor.text(&text.replace("\r\n", "\n"))))
     }
 }
 

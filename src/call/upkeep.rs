@@ -98,7 +98,7 @@ impl Calls {
             let due = if self.store.is_open() { self.store.due().await.unwrap_or_default() } else { Vec::new() };
             for id in due {
                 let errand = (id, State::Queued);
-                if !self.errands().contains(&errand)
+                if !self.in_hand.lock().contains(&errand)
                     && let Ok(Some(record)) = self.store.get(&errand.0).await
                 {
                     self.wake(record);

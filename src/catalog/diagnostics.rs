@@ -4,6 +4,8 @@ use std::fmt;
 
 use serde::Serialize;
 
+use crate::domain::text::shorten;
+
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 #[serde(transparent)]
 pub struct Diagnostics {
@@ -64,14 +66,6 @@ impl fmt::Display for Diagnostic {
             (Some(line), Some(source)) => write!(f, "\n{line:>6} | {source}"),
             _ => Ok(()),
         }
-    }
-}
-
-/// At most `limit` characters, with a mark where some were left out.
-pub fn shorten(text: &str, limit: usize) -> String {
-    match text.char_indices().nth(limit) {
-        Some((end, _)) => format!("{}…", &text[..end]),
-        None => text.to_owned(),
     }
 }
 

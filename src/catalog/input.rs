@@ -7,13 +7,14 @@ use jsonschema::Validator;
 use serde_json::Value;
 
 use super::{
-    diagnostics::{closest, shorten, some_of},
+    diagnostics::{closest, some_of},
     schema::{Shape, explain, is_exact},
 };
 use crate::domain::{
     Object,
     digest::Digest,
     json::{MAX_DEPTH, nests_deeper_than},
+    text::shorten,
 };
 
 /// Arguments that clients add by themselves. n8n's MCP client has sent the first with every call.

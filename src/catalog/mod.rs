@@ -25,6 +25,7 @@ mod watch;
 mod written;
 
 pub use access::{Access, meets};
+pub use compile::is_name;
 pub use condition::Condition;
 pub use diagnostics::{Diagnostic, Diagnostics, Severity};
 pub use diff::{Change, Diff, Impact, Version};
@@ -33,7 +34,7 @@ pub use input::{Arguments, Input};
 pub use jq::Jq;
 pub use model::*;
 pub use output::OutputSchema;
-pub use schema::Types;
+pub use schema::{Types, keywords::choices};
 pub use source::{Source, errors_in};
 pub use watch::Watcher;
 pub use written::{base_url, json_schema};

@@ -4,9 +4,10 @@ use std::{collections::BTreeMap, ops::Range, path::PathBuf};
 
 use super::{
     Diagnostic, Diagnostics, Severity,
-    diagnostics::{closest, printable, shorten, some_of},
+    diagnostics::{closest, printable, some_of},
     masking,
 };
+use crate::domain::text::shorten;
 
 const INVISIBLE: [char; 4] = ['\u{a0}', '\u{202f}', '\u{200b}', '\u{feff}'];
 

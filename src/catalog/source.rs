@@ -28,11 +28,6 @@ impl Source {
     }
 
     /// Needs no variable or secret. The result tells who may do what, but is not fit to serve.
-    pub fn load_offline(&self) -> Result<Catalog, Diagnostics> {
-        self.load_from(Mode::Offline, &mut Files::default())
-    }
-
-    /// Like `load_offline`, with the warnings as well.
     pub fn check(&self) -> (Option<Catalog>, Diagnostics) {
         let mut report = Report::default();
         (self.build(Mode::Offline, &mut Files::default(), &mut report), report.finish())

@@ -1,6 +1,6 @@
 //! Hashes that name things: keys, locks and tool definitions. They are stored, so their form must not change.
 
-use aws_lc_rs::digest::{Context, SHA256, digest};
+use aws_lc_rs::digest::{SHA256, digest};
 use serde_json::{Number, Value};
 
 use super::Object;
@@ -44,9 +44,7 @@ impl Digest {
 
     /// 128 bits in hex: too many to collide, and few enough to keep an index small.
     pub fn finish(self) -> String {
-        let mut context = Context::new(&SHA256);
-        context.update(&self.0);
-        hex::encode(&context.finish().as_ref()[..16])
+        hex::encode(&sha256(&self.0)[..16])
     }
 
     fn scalar(mut self, text: &str) -> Self {

@@ -4,6 +4,7 @@ mod caller;
 pub mod digest;
 pub mod json;
 mod location;
+mod mutex;
 mod outcome;
 mod record;
 mod secret;
@@ -15,11 +16,12 @@ pub mod view;
 
 pub use caller::{Caller, Identity};
 pub use location::StoreLocation;
+pub use mutex::Mutex;
 pub use outcome::{Code, Fault, Outcome, Payload, Verdict};
 pub use record::{Approval, Event, Key, KeyKind, Progress, Record};
 pub use secret::Secret;
 pub use state::State;
-pub use target::{Piece, ResultMode, Route, Target, Upstream, UpstreamKind};
+pub use target::{Piece, ResultMode, Route, Target, Upstream, UpstreamKind, takes_body};
 pub use time::Moment;
 
 /// A JSON object, in the order it was written.

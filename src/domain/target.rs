@@ -67,7 +67,25 @@ pub enum ResultMode {
     None,
 }
 
+impl Target {
+    pub fn attached_tool(&self) -> Option<&str> {
+        match self {
+            Self::Webhook { attached_tool, .. } => attached_tool.as_deref(),
+            Self::Api(_) | Self::Mcp(_) => None,
+        }
+    }
+}
+
+/// Otherwise the arguments go into the query.
+pub fn takes_body(method: &Method) -> bool {
+    ![Method::GET, Method::HEAD, Method::DELETE].contains(method)
+}
+
 impl Route {
+    pub fn has_body(&self) -> bool {
+        takes_body(&self.method)
+    }
+
     /// The path as a catalog writes it.
     pub fn template(&self) -> String {
         let written = |piece: &Piece| match piece {

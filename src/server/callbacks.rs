@@ -13,8 +13,8 @@ use serde_json::{Value, json};
 use super::{Problem, body};
 use crate::{
     call::Calls,
-    domain::{Code, Outcome, Payload, Progress, Record},
-    upstream::{self, MAX_RESULT_SIZE, shortened},
+    domain::{Code, Outcome, Payload, Progress, Record, text::excerpt},
+    upstream::{self, MAX_RESULT_SIZE},
 };
 
 type Receipt = Result<Json<Value>, Problem>;
@@ -62,7 +62,7 @@ pub async fn error(
 pub async fn progress(State(calls): State<Arc<Calls>>, Path(token): Path<String>, body: Body) -> Receipt {
     let callback = calls.callback(&token).await?;
     let mut progress: Progress = body::json(body, r#"{"message": "Reading", "progress": 3, "total": 10}"#).await?;
-    progress.message = progress.message.map(|message| shortened(&calls.live().redactor.text(&message)));
+    progress.message = progress.message.map(|message| excerpt(&calls.live().redactor.text(&message)));
     Ok(receipt(&*callback.progress(progress).await?))
 }
 

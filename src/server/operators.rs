@@ -3,7 +3,7 @@
 use std::{
     collections::HashMap,
     net::{IpAddr, Ipv6Addr},
-    sync::{Arc, Mutex, PoisonError},
+    sync::Arc,
     time::{Duration, Instant},
 };
 
@@ -15,7 +15,7 @@ use super::{Problem, guard::Guard};
 use crate::{
     call::{Calls, Declined},
     catalog::Operator,
-    domain::{Record, State},
+    domain::{Mutex, Record, State},
     store::Filter,
 };
 
@@ -40,12 +40,12 @@ struct Failures {
 impl Desk {
     pub fn new(calls: Arc<Calls>) -> Self {
         let failures = Failures { since: Instant::now(), by_network: HashMap::new() };
-        Self { guard: Guard::new(&calls.settings), calls, failures: failures.into() }
+        Self { guard: Guard::new(&calls.settings), calls, failures: Mutex::new(failures) }
     }
 
     pub fn admit(&self, key: &str, from: IpAddr) -> Result<Arc<Operator>, Problem> {
         let operator = self.calls.live().catalog.operator_with_key(key).cloned();
-        let mut failures = self.failures.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut failures = self.failures.lock();
         let is_limited = failures.are_spent(network(from));
         match operator {
             Some(operator) if !is_limited || key.len() >= UNGUESSABLE_LENGTH => Ok(operator),

@@ -1,22 +1,18 @@
 //! Waiting for a record to change. This process's changes are told at once; one poll finds those of all others.
 
-use std::{
-    collections::HashMap,
-    sync::{Arc, Mutex, MutexGuard, PoisonError},
-};
+use std::{collections::HashMap, sync::Arc};
 
 use sqlx::AssertSqlSafe;
 use tokio::sync::watch;
 
 use super::{Result, Store, changes::placeholders, database::in_time};
-use crate::domain::Record;
+use crate::domain::{Mutex, Record};
 
 const IDS_PER_POLL: usize = 200;
 
-#[derive(Default)]
-pub struct Watchers(Mutex<HashMap<String, Watched>>);
+pub type Watchers = Mutex<HashMap<String, Watched>>;
 
-struct Watched {
+pub struct Watched {
     sender: watch::Sender<Arc<Record>>,
     watchers: usize,
 }
@@ -25,12 +21,6 @@ struct Watched {
 pub struct Watching {
     receiver: watch::Receiver<Arc<Record>>,
     watchers: Arc<Watchers>,
-}
-
-impl Watchers {
-    fn lock(&self) -> MutexGuard<'_, HashMap<String, Watched>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
-    }
 }
 
 impl Watched {

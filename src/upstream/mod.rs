@@ -21,7 +21,7 @@ use tokio::time::{Instant, sleep};
 use self::{http::Http, mcp::Sessions};
 pub use self::{
     mcp::RemoteTool,
-    payload::{Body, MAX_RESULT_SIZE, shortened},
+    payload::{Body, MAX_RESULT_SIZE},
     redact::Redactor,
     route::{check_arguments, in_path},
     trouble::Trouble,

@@ -16,12 +16,12 @@ use super::{Redactor, echo};
 use crate::domain::{
     Code, Object, Outcome, Payload,
     json::{MAX_DEPTH, nests_deeper_than},
+    text::excerpt,
 };
 
 pub const MAX_RESULT_SIZE: usize = 32 << 20;
 
 const TOOL_RESULT: &str = "application/vnd.hookgate.result+json";
-const MAX_MESSAGE_CHARS: usize = 4000;
 
 pub struct Body<'a> {
     pub headers: &'a HeaderMap,
@@ -80,7 +80,7 @@ impl<'a> Body<'a> {
             Payload::Text(text) => text,
             Payload::File { mime, .. } => format!("(a file of type {mime})"),
         };
-        shortened(text.trim())
+        excerpt(text.trim())
     }
 
     /// n8n sends a file that it holds in memory as Node writes a Buffer in JSON, under the file's own type.
@@ -122,22 +122,15 @@ pub fn outcome_of(mut payload: Payload, arguments: &Object) -> Outcome {
         Payload::ToolResult(json) => match CallToolResult::deserialize(&*json) {
             Ok(result) if result.is_error == Some(true) => {
                 let texts: Vec<_> = result.content.iter().filter_map(|block| Some(&*block.as_text()?.text)).collect();
-                return Outcome::workflow_failed(format!("The tool failed: {}", shortened(&texts.join("\n"))), None);
+                return Outcome::workflow_failed(format!("The tool failed: {}", excerpt(&texts.join("\n"))), None);
             }
             Ok(_) => {}
             Err(error) => {
                 let message = format!("The answer claims to be an MCP tool result and is none: {error}.");
-                return Outcome::Unconfirmed(Code::BadResult.because(shortened(&message)));
+                return Outcome::Unconfirmed(Code::BadResult.because(excerpt(&message)));
             }
         },
         Payload::Text(_) | Payload::File { .. } => {}
     }
     Outcome::Succeeded(payload)
-}
-
-pub fn shortened(text: &str) -> String {
-    match text.char_indices().nth(MAX_MESSAGE_CHARS) {
-        Some((end, _)) => format!("{}… ({} more bytes)", &text[..end], text.len() - end),
-        None => text.to_owned(),
-    }
 }

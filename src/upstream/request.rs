@@ -26,7 +26,7 @@ pub fn build(sending: &Sending, route: &Route) -> Result<(Request<Full<Bytes>>, 
     let mut request = Request::builder().method(&route.method);
     if let Some(headers) = request.headers_mut() {
         *headers = headers_for(upstream);
-        if route::has_body(route) {
+        if route.has_body() {
             headers.insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
         }
     }
@@ -53,7 +53,7 @@ pub fn build(sending: &Sending, route: &Route) -> Result<(Request<Full<Bytes>>, 
 
 fn body(sending: &Sending, route: &Route) -> serde_json::Result<Vec<u8>> {
     match sending.target {
-        _ if !route::has_body(route) => Ok(Vec::new()),
+        _ if !route.has_body() => Ok(Vec::new()),
         // n8n's API refuses a field that it does not know.
         Target::Api(_) => {
             let rest = sending.arguments.iter().filter(|(name, _)| !route::is_in_path(route, name));

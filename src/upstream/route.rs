@@ -1,6 +1,5 @@
 //! Puts arguments into a path and a query, where they stay data.
 
-use http::Method;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::Value;
 
@@ -22,19 +21,11 @@ const MAX_QUERY_VALUES: usize = 1000;
 /// Refuses, before anything is recorded or approved, the arguments that a target's URL cannot carry.
 pub fn check_arguments(target: &Target, arguments: &Object) -> Result<(), Fault> {
     match target {
-        Target::Webhook { route, .. } | Target::Api(route) if route.path.len() > 1 || !has_body(route) => {
+        Target::Webhook { route, .. } | Target::Api(route) if route.path.len() > 1 || !route.has_body() => {
             path_and_query(route, arguments).map(drop)
         }
         _ => Ok(()),
     }
-}
-
-pub fn has_body(route: &Route) -> bool {
-    takes_body(&route.method)
-}
-
-pub fn takes_body(method: &Method) -> bool {
-    ![Method::GET, Method::HEAD, Method::DELETE].contains(method)
 }
 
 pub fn is_in_path(route: &Route, name: &str) -> bool {
@@ -63,7 +54,7 @@ pub fn path_and_query(route: &Route, arguments: &Object) -> Result<String, Fault
             }
         }
     }
-    if !has_body(route) {
+    if !route.has_body() {
         let mut query = Query { url: &mut url, values: 0 };
         for (name, value) in arguments.iter().filter(|(name, _)| !is_in_path(route, name)) {
             if nests_deeper_than(value, MAX_QUERY_DEPTH) {

@@ -5,7 +5,7 @@ use jsonwebtoken::{EncodingKey, Header, errors::Result, get_current_timestamp};
 use serde::Serialize;
 
 use super::Sending;
-use crate::domain::{ResultMode, Secret, Target, digest::sha256};
+use crate::domain::{ResultMode, Secret, digest::sha256};
 
 /// Short, as n8n saves the token with the execution; not shorter, as n8n allows for no clock skew.
 const LIFETIME_SECONDS: u64 = 120;
@@ -50,10 +50,7 @@ pub fn sign(secret: &Secret, sending: &Sending, method: &Method, path: &str, bod
         traceparent: sending.traceparent,
         call_id,
         callback,
-        attached_tool: match sending.target {
-            Target::Webhook { attached_tool, .. } => attached_tool.as_deref(),
-            _ => None,
-        },
+        attached_tool: sending.target.attached_tool(),
     };
     jsonwebtoken::encode(&Header::default(), &claims, &EncodingKey::from_secret(secret.expose().as_bytes())?)
 }

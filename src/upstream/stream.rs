@@ -3,8 +3,8 @@
 use serde::{Deserialize, de::IgnoredAny};
 use serde_json::Value;
 
-use super::{Redactor, answer::NODE_FAILED, payload::shortened};
-use crate::domain::{Code, Outcome, Payload, json::as_text};
+use super::{Redactor, answer::NODE_FAILED};
+use crate::domain::{Code, Outcome, Payload, json::as_text, text::excerpt};
 
 /// n8n writes this every 30 seconds, also before the first chunk.
 const KEEPALIVE: &[u8] = b"{\"type\":\"keepalive\"}\n";
@@ -50,7 +50,7 @@ pub fn read(body: &[u8], redactor: &Redactor) -> Option<Outcome> {
         Some(Chunk { r#type: Kind::Error, content, .. }) => {
             let message = match redactor.text(&content.as_ref().map(as_text).unwrap_or_default()) {
                 cause if cause.is_empty() => NODE_FAILED.to_owned(),
-                cause => format!("The workflow failed: {}", shortened(&cause)),
+                cause => format!("The workflow failed: {}", excerpt(&cause)),
             };
             Outcome::workflow_failed(message, None)
         }

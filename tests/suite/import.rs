@@ -15,8 +15,8 @@ async fn import(setup: &Setup, args: &[&str]) -> (Output, Catalog) {
     let drafts = setup.folder().join("drafts.yaml");
     fs::write(&drafts, output.ok()).unwrap();
     let source = Source { paths: vec![setup.config.clone(), drafts], ..Source::default() };
-    let catalog = source.load_offline().unwrap_or_else(|errors| panic!("{errors}"));
-    (output, catalog)
+    let (catalog, diagnostics) = source.check();
+    (output, catalog.unwrap_or_else(|| panic!("{diagnostics}")))
 }
 
 async fn of_server(tools: Vec<Value>, args: &[&str]) -> (Output, Catalog) {

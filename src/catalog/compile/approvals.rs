@@ -2,7 +2,6 @@
 
 use std::{sync::Arc, time::Duration};
 
-use http::Method;
 use indexmap::IndexMap;
 
 use super::{operators::has_key, route, selection::Selector, target::Upstreams, tools::Draft};
@@ -96,7 +95,7 @@ fn notify(entry: &NotifyEntry, upstreams: &Upstreams, report: &mut Report) -> Op
     if route.path.iter().any(|piece| matches!(piece, Piece::Argument(_))) {
         report.error(at, "The path of `notify` cannot take an argument.", "Remove the part in braces.");
     }
-    if [Method::GET, Method::HEAD, Method::DELETE].contains(&route.method) {
+    if !route.has_body() {
         report.error(at, format!("A notice has a body, so it cannot be a {}.", route.method), "Use POST.");
     }
     Some(Notify { upstream, route })

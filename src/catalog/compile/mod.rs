@@ -88,10 +88,14 @@ fn each<'a, E, T>(
 
 /// Names go into URLs, headers and metrics as they are.
 fn check_name(name: &Spanned<String>, report: &mut Report) {
-    if !is_plain(name) || name.len() > 128 || name.trim_matches('.').is_empty() {
+    if !is_name(name) {
         let fix = "Use up to 128 of A-Z, a-z, 0-9, _, - and the dot.";
         report.error(name.at, format!("{:?} cannot be a name.", name.value), fix);
     }
+}
+
+pub fn is_name(text: &str) -> bool {
+    is_plain(text) && text.len() <= 128 && !text.trim_matches('.').is_empty()
 }
 
 fn is_plain(name: &str) -> bool {

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 use strum::VariantArray;
 
 use super::{Change, Diff, Impact};
-use crate::catalog::diagnostics::{printable, shorten};
+use crate::{catalog::diagnostics::printable, domain::text::shorten};
 
 const SHOWN_TOOLS: usize = 20;
 

@@ -19,9 +19,9 @@ use super::{
     limits::{Limited, MAX_BYTES, Meter, Overrun},
     values,
 };
-use crate::catalog::{
-    diagnostics::shorten,
-    report::{Flaw, flaw},
+use crate::{
+    catalog::report::{Flaw, flaw},
+    domain::text::shorten,
 };
 
 const WITHHELD: [&str; 7] = ["env", "halt", "halt_error", "debug", "debug_empty", "stderr", "stderr_empty"];

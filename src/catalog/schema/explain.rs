@@ -4,7 +4,7 @@ use jsonschema::{ValidationError, Validator, error::ValidationErrorKind};
 use serde_json::Value;
 
 use super::Types;
-use crate::catalog::diagnostics::{shorten, some_of};
+use crate::{catalog::diagnostics::some_of, domain::text::shorten};
 
 const MAX_PROBLEMS: usize = 8;
 

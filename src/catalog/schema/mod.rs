@@ -13,10 +13,8 @@ pub use refs::inline;
 use serde_json::{Number, Value};
 pub use shape::{Shape, Types};
 
-use super::{
-    diagnostics::shorten,
-    report::{Flaw, flaw},
-};
+use super::report::{Flaw, flaw};
+use crate::domain::text::shorten;
 
 /// Whether JavaScript, and so n8n, holds this number as it was written. A float of 2^53 may have been 2^53 + 1.
 pub fn is_exact(number: &Number) -> bool {

@@ -3,7 +3,7 @@
 use std::{
     collections::HashMap,
     path::{Path, PathBuf},
-    sync::{Arc, Mutex, MutexGuard, PoisonError},
+    sync::Arc,
     time::{Duration, Instant, SystemTime},
 };
 
@@ -13,7 +13,7 @@ use notify::{
 };
 use tokio::sync::Notify;
 
-use crate::catalog::files::Files;
+use crate::{catalog::files::Files, domain::Mutex};
 
 /// Only inotify says when a writer closes a file.
 const TELLS_OF_CLOSING: bool = cfg!(any(target_os = "linux", target_os = "android"));
@@ -57,14 +57,14 @@ impl Folders {
 
     /// Watches the folders in which `files` can change, and no others.
     pub fn follow(&self, files: &Files) {
-        let Some(Watches { watcher, folders }) = &mut *lock(&self.watches) else { return };
+        let Some(Watches { watcher, folders }) = &mut *self.watches.lock() else { return };
         let made = |folder: &Path| folder.metadata().and_then(|found| found.created()).ok();
         let wanted: HashMap<_, _> =
             files.paths().flat_map(|path| folders_of(path)).map(|folder| (folder.clone(), made(&folder))).collect();
         for (gone, _) in folders.extract_if(|folder, made| wanted.get(folder) != Some(made)) {
             // A deleted folder has lost its watch already.
             let _ = watcher.unwatch(&gone);
-            lock(&self.activity.writes).retain(|path, _| path.parent() != Some(&gone));
+            self.activity.writes.lock().retain(|path, _| path.parent() != Some(&gone));
         }
         for (folder, made) in wanted {
             // Polling covers a folder that cannot be watched.
@@ -83,7 +83,7 @@ impl Folders {
     /// Whether one of `files` is open for writing, or was written after `since`.
     pub fn saw_writing(&self, files: &Files, since: Instant) -> bool {
         let real: Vec<_> = files.paths().filter_map(|path| path.canonicalize().ok()).collect();
-        let writes = lock(&self.activity.writes);
+        let writes = self.activity.writes.lock();
         let Some((path, write)) = real
             .iter()
             .filter_map(|path| writes.get_key_value(path))
@@ -98,14 +98,14 @@ impl Folders {
     }
 
     pub fn forget_idle_writers(&self) {
-        lock(&self.activity.writes).retain(|_, write| write.at.elapsed() < IDLE_WRITER);
+        self.activity.writes.lock().retain(|_, write| write.at.elapsed() < IDLE_WRITER);
     }
 }
 
 impl Activity {
     fn note(&self, event: Option<Event>) {
         let Some(event) = event else { return self.changed.notify_one() };
-        let mut writes = lock(&self.writes);
+        let mut writes = self.writes.lock();
         match event.kind {
             EventKind::Modify(ModifyKind::Data(_)) if TELLS_OF_CLOSING => {
                 let write = |path| (path, Write { at: Instant::now(), is_open: true });
@@ -138,8 +138,4 @@ fn folders_of(path: &Path) -> Vec<PathBuf> {
         .filter(|folder| folder.is_dir())
         .filter_map(|folder| folder.canonicalize().ok())
         .collect()
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -10,7 +10,7 @@ use super::{
     },
 };
 use crate::{
-    catalog::{Tool, Types},
+    catalog::{Tool, Types, choices},
     domain::{Target, Upstream},
     upstream::RemoteTool,
 };
@@ -88,8 +88,6 @@ fn misfit(given: &Value, taken: &Value, path: &str, flow: Flow, found: &mut Vec<
         Flow::Arguments => ("the catalog", "the upstream"),
         Flow::Result => ("the upstream", "the catalog"),
     };
-    let choices =
-        |schema: &Value| schema.get("const").map(|one| vec![one.clone()]).or(schema["enum"].as_array().cloned());
     let (given_types, taken_types) = (Types::stated(given), Types::stated(taken));
     if !given_types.overlaps(taken_types) {
         return found.push(format!("`{path}` is {given_types} for {giver} and {taken_types} for {taker}"));

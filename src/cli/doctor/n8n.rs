@@ -145,10 +145,7 @@ fn check_webhook(
         let message = format!("n8n serves {path}, but the `api_key` sees no Webhook node or Hookgate Trigger there.");
         return vec![Level::Unchecked.of("workflow_not_seen", message, "Use a key that may read its workflow.")];
     };
-    let attached_tool = called.tool.and_then(|tool| match &tool.target {
-        Target::Webhook { attached_tool, .. } => attached_tool.as_deref(),
-        _ => None,
-    });
+    let attached_tool = called.tool.and_then(|tool| tool.target.attached_tool());
     let calling = Calling { upstream: visit.upstream, result: called.tool.map(|tool| tool.result), attached_tool };
     let mut findings = hook::check(hook, &calling);
     findings.extend(called.tool.into_iter().flat_map(|tool| check_arguments(hook, tool, attached_tool)));

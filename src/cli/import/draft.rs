@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::{
-    catalog::errors_in,
+    catalog::{errors_in, is_name},
     cli::output::one_line,
     domain::{Object, Upstream, UpstreamKind},
 };
@@ -81,8 +81,5 @@ pub fn snake_case(text: &str) -> String {
 
 /// A name that clients may have cached stays as it is, if a catalog can have it.
 pub fn kept_or_snake_case(name: &str) -> String {
-    let is_fit = name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_.-".contains(&byte))
-        && name.len() <= 120
-        && !name.trim_matches('.').is_empty();
-    if is_fit { name.to_owned() } else { snake_case(name) }
+    if is_name(name) && name.len() <= 120 { name.to_owned() } else { snake_case(name) }
 }

@@ -1,11 +1,6 @@
 //! The keys that issuers publish, and when they are fetched again.
 
-use std::{
-    collections::HashMap,
-    num::NonZeroU32,
-    sync::{Arc, Mutex, PoisonError},
-    time::Duration,
-};
+use std::{collections::HashMap, num::NonZeroU32, sync::Arc, time::Duration};
 
 use arc_swap::ArcSwap;
 use governor::{DefaultDirectRateLimiter, Quota, RateLimiter};
@@ -13,7 +8,10 @@ use tokio::time::Instant;
 use tracing::warn;
 
 use super::{fetch, signature::Key};
-use crate::catalog::{Catalog, Credential, Jwt, JwtKeys};
+use crate::{
+    catalog::{Catalog, Credential, Jwt, JwtKeys},
+    domain::Mutex,
+};
 
 /// How long a key that the issuer has withdrawn may still be taken.
 const FRESH_FOR: Duration = Duration::from_secs(5 * 60);
@@ -53,7 +51,7 @@ pub struct Edition {
 
 impl KeySets {
     pub fn of(&self, jwt: &Jwt, catalog: &Catalog) -> Arc<KeySet> {
-        let mut sets = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut sets = self.0.lock();
         let name = (jwt.issuer.clone(), jwt.keys.clone());
         if !sets.contains_key(&name) {
             sets.retain(|(issuer, keys), _| {

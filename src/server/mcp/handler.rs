@@ -19,8 +19,7 @@ use super::{changes::Changes, pages, progress, streams::Streams, tasks};
 use crate::{
     call::{Calls, Request, Unavailable},
     catalog::Access,
-    domain::{Caller, Identity},
-    upstream::shortened,
+    domain::{Caller, Identity, text::excerpt},
 };
 
 const IDEMPOTENCY_KEY: &str = "hookgate/idempotency-key";
@@ -175,7 +174,7 @@ impl ServerHandler for Handler {
             if let Unavailable::LacksScope(scopes) = why {
                 self.want_scopes(scopes);
             }
-            ErrorData::invalid_params(format!("Unknown tool: {}", shortened(&call.name)), None)
+            ErrorData::invalid_params(format!("Unknown tool: {}", excerpt(&call.name)), None)
         })?;
         Ok(match reply.pending().filter(|_| context.client_capabilities().is_some_and(|can| can.supports_tasks())) {
             Some(record) => CallToolResponse::Task(tasks::created(record, &reply)),

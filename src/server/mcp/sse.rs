@@ -1,9 +1,6 @@
 //! The HTTP+SSE transport of 2024: a GET holds a stream open, and the answers to POSTs go out on it.
 
-use std::{
-    collections::HashMap,
-    sync::{Arc, Mutex, MutexGuard, PoisonError},
-};
+use std::{collections::HashMap, sync::Arc};
 
 use axum::{
     http::{StatusCode, request::Parts},
@@ -25,7 +22,11 @@ use super::{
     session::Session,
     streams::Lease,
 };
-use crate::{call::Calls, domain::Caller, server::Problem};
+use crate::{
+    call::Calls,
+    domain::{Caller, Mutex},
+    server::Problem,
+};
 
 pub struct SseSessions {
     calls: Arc<Calls>,
@@ -55,7 +56,7 @@ impl SseSessions {
         let (id, ending) = (uuid::Uuid::new_v4().to_string(), CancellationToken::new());
         let ((to_inbox, inbox), (events, mut to_client)) = (mpsc::channel(1), mpsc::channel(1));
         let first = format!("event: endpoint\ndata: {}\n\n", self.messages_url(&caller, path, &id));
-        self.lock().insert(id.clone(), Mailbox { owner: caller.clone(), inbox: to_inbox, ending: ending.clone() });
+        self.open.lock().insert(id.clone(), Mailbox { owner: caller.clone(), inbox: to_inbox, ending: ending.clone() });
 
         let session = Session {
             changes: Changes::from_now(self.calls.clone(), caller.clone()),
@@ -67,7 +68,7 @@ impl SseSessions {
         tokio::spawn(async move {
             let close = async {
                 ending.run_until_cancelled(lease.end()).await;
-                sessions.lock().remove(&id);
+                sessions.open.lock().remove(&id);
                 ending.cancel();
             };
             tokio::join!(session.serve(Wire { inbox, events }), close);
@@ -81,7 +82,8 @@ impl SseSessions {
     /// Another caller's session is as good as none, so an id that shows in a proxy's log is worth nothing.
     pub fn mailbox(&self, caller: &Caller, head: &Parts) -> Result<Mailbox, Problem> {
         let mut query = url::form_urlencoded::parse(head.uri.query().unwrap_or_default().as_bytes());
-        let mailbox = query.find(|(name, _)| name == "sessionId").and_then(|(_, id)| self.lock().get(&*id).cloned());
+        let mailbox =
+            query.find(|(name, _)| name == "sessionId").and_then(|(_, id)| self.open.lock().get(&*id).cloned());
         mailbox.filter(|it| it.owner.id() == caller.id() && it.owner.endpoint == caller.endpoint).ok_or_else(no_session)
     }
 
@@ -91,10 +93,6 @@ impl SseSessions {
         let root = if has_prefix { format!("./{}", "../".repeat(path.matches('/').count() - 1)) } else { "/".into() };
         let endpoint = caller.endpoint.as_ref().map_or(String::new(), |name| format!("{name}/"));
         format!("{root}mcp/{endpoint}messages?sessionId={id}")
-    }
-
-    fn lock(&self) -> MutexGuard<'_, HashMap<String, Mailbox>> {
-        self.open.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 

@@ -1,16 +1,13 @@
 //! Responses that stay open: how many there may be, and when each must end.
 
-use std::{
-    collections::HashMap,
-    sync::{Arc, Mutex, PoisonError},
-};
+use std::{collections::HashMap, sync::Arc};
 
 use axum::http::{HeaderMap, StatusCode};
 use tracing::warn;
 
 use crate::{
     call::Calls,
-    domain::Caller,
+    domain::{Caller, Mutex},
     server::{Problem, auth::Auth},
 };
 
@@ -47,7 +44,7 @@ impl Streams {
             return Err(Problem::new(StatusCode::SERVICE_UNAVAILABLE, "This server is shutting down."));
         }
         let id = caller.id();
-        let mut open = self.open.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut open = self.open.lock();
         let too_many = |status, whose, limit| {
             warn!(caller = id, limit, "too many open streams");
             Err(Problem::new(status, format!("{whose} has {limit} streams open, which is the limit.")))
@@ -75,7 +72,7 @@ impl Lease {
 impl Drop for Lease {
     fn drop(&mut self) {
         let id = self.caller.id();
-        let mut open = self.streams.open.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut open = self.streams.open.lock();
         open.total -= 1;
         match open.by_caller.get_mut(&id) {
             Some(count) if *count > 1 => *count -= 1,

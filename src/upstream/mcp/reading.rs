@@ -13,12 +13,9 @@ use crate::{
     domain::{
         Code, Fault, Outcome, Payload, Target,
         json::{MAX_DEPTH, nests_deeper_than},
+        text::excerpt,
     },
-    upstream::{
-        Attempt, Body, Sending,
-        answer::Notice,
-        payload::{outcome_of, shortened},
-    },
+    upstream::{Attempt, Body, Sending, answer::Notice, payload::outcome_of},
 };
 
 /// Errors that a server raises before it looks for the tool, if they come with an HTTP status of 4xx.
@@ -49,7 +46,7 @@ pub fn read(sending: &Sending, reply: Result<Reply, Failure>) -> Reading {
         Err(Failure::Broken(broken)) => Reading::Of(broken.into_attempt(&sending.upstream.name)),
         Err(Failure::Other(response)) => without_reply(sending, &response),
         Err(Failure::Error { status, code, message }) => {
-            let said = shortened(&sending.redactor.text(&message));
+            let said = excerpt(&sending.redactor.text(&message));
             let is_lost_session = code != ErrorCode::INVALID_PARAMS && names_the_session(&said);
             let is_refusal = matches!(status.as_u16(), 401 | 403)
                 || (status.is_client_error() && (BEFORE_DISPATCH.contains(&code) || is_lost_session));

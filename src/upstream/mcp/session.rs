@@ -13,7 +13,10 @@ use super::{
     headers::{self, PROTOCOL_VERSION, SESSION_ID},
     wire::{Failure, Link, Reply},
 };
-use crate::upstream::{Body, Redactor, Trouble, n8n::preflight, payload::shortened};
+use crate::{
+    domain::text::excerpt,
+    upstream::{Body, Redactor, Trouble, n8n::preflight},
+};
 
 const MODERN: &str = "2026-07-28";
 const LEGACY: [&str; 4] = ["2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05"];
@@ -123,7 +126,7 @@ impl Session {
             if let Some(listed) = result.get_mut("tools") {
                 redactor.json(listed, &source);
             }
-            let unreadable = |error| Trouble::WrongServer(shortened(&format!("Its tools cannot be read: {error}.")));
+            let unreadable = |error| Trouble::WrongServer(excerpt(&format!("Its tools cannot be read: {error}.")));
             let page: Page = serde_json::from_value(result).map_err(unreadable)?;
             tools.extend(page.tools);
             params = match page.next_cursor.filter(|cursor| !cursor.is_empty()) {
@@ -165,7 +168,7 @@ fn about() -> Value {
 fn trouble(failure: Failure, link: &Link, redactor: &Redactor) -> Trouble {
     let (status, said, is_mcp) = match failure {
         Failure::Broken(broken) => return broken.into(),
-        Failure::Error { status, message, .. } => (status, shortened(&redactor.text(&message)), true),
+        Failure::Error { status, message, .. } => (status, excerpt(&redactor.text(&message)), true),
         Failure::Other(response) => match Trouble::of_any(&response) {
             Some(trouble) => return trouble,
             None => (response.status(), Body::of(&response, redactor).message(), false),

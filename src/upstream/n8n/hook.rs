@@ -4,7 +4,10 @@ use percent_encoding::percent_decode_str;
 use serde_json::Value;
 
 use super::{Node, Workflow};
-use crate::{domain::Route, upstream::route};
+use crate::{
+    domain::{Route, takes_body},
+    upstream::route,
+};
 
 #[derive(Clone, Debug)]
 pub struct Hook<'a> {
@@ -96,7 +99,7 @@ impl<'a> Hook<'a> {
     }
 
     pub fn has_body(&self) -> bool {
-        self.method.parse().is_ok_and(|method| route::takes_body(&method))
+        self.method.parse().is_ok_and(|method| takes_body(&method))
     }
 
     pub fn path_parameters(&self) -> impl Iterator<Item = &str> {
