@@ -7,7 +7,7 @@ use indexmap::IndexMap;
 
 use super::{
     keys::Keys,
-    object, refuse_unfit, scopes,
+    object, public_key, refuse_unfit, scopes,
     selection::{Selector, Writes},
     upstreams::header_name,
 };
@@ -105,10 +105,7 @@ fn jwt_keys(at: Place, entry: &JwtEntry, report: &mut Report) -> JwtKeys {
         }
     }
     if let Some((at, pem)) = entry.public_key.given() {
-        if pem.contains("PRIVATE KEY") || JwtKeys::read_pem(pem).is_none() {
-            let fix = "Give the PEM text that starts with BEGIN PUBLIC KEY, or ${file:PATH}.";
-            report.error(at, "This is not an RSA, EC or Ed25519 public key.", fix);
-        }
+        report.accept(at, public_key::check(pem));
         return JwtKeys::PublicKey(pem.clone());
     }
     // Anyone with a token can test guesses offline, and then sign their own. RFC 7518 sets this length.

@@ -10,6 +10,7 @@ mod keys;
 mod links;
 mod operators;
 mod portability;
+mod public_key;
 mod route;
 mod selection;
 mod server;

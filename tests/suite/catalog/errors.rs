@@ -141,6 +141,24 @@ fn clients_with_tokens() {
 }
 
 #[test]
+fn a_public_key_that_could_check_no_token() {
+    let client = |pem: &str| {
+        let jwt = format!("{{ issuer: i, any_subject: true, public_key: {pem:?} }}");
+        beside_tools(&format!("clients: {{ staff: {{ tools: ['*'], jwt: {jwt} }} }}"))
+    };
+    let unfit = [include_str!("keys/rsa-1024.pub"), include_str!("keys/p-521.pub"), include_str!("keys/secp256k1.pub")];
+    assert_refused(client, &unfit.map(|pem| (pem, "size or curve")));
+    for pem in [
+        include_str!("keys/rsa-2048.pub"),
+        include_str!("keys/p-256.pub"),
+        include_str!("keys/p-384.pub"),
+        include_str!("keys/ed25519.pub"),
+    ] {
+        assert_eq!(Folder::of(client(pem)).load().err(), None, "{pem}");
+    }
+}
+
+#[test]
 fn endpoints() {
     assert_refused(
         |entry| beside_tools(&format!("endpoints:\n  {entry}")),
