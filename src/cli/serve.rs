@@ -35,16 +35,17 @@ pub struct ServerFlags(pub Vec<(String, String)>);
 
 impl Options {
     pub async fn run(self, source: Source) -> Result<ExitCode> {
-        let _log = self.log.start()?;
+        let _log = self.log.start();
+        let _traces = daemon::start_traces()?;
         daemon::serve(Source { flags: self.server.0, ..source }, daemon::stop_on_signal()?, drop).await?;
         Ok(ExitCode::SUCCESS)
     }
 }
 
 impl LogFlags {
-    /// Starts the log and the traces. Dropping the result flushes both.
-    pub fn start(&self) -> Result<impl Sized + use<>> {
-        Ok((daemon::start_log(self.log_format, self.log_level), daemon::start_traces()?))
+    /// Dropping the result writes the last lines.
+    pub fn start(&self) -> impl Sized + use<> {
+        daemon::start_log(self.log_format, self.log_level)
     }
 }
 

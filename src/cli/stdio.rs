@@ -29,6 +29,9 @@ pub struct Options {
 impl Options {
     pub async fn run(self, source: Source) -> Result<ExitCode> {
         let _log = self.log.start();
+        // The client hands down its own environment, whose OTEL_* variables may not be meant for Hookgate.
+        let _traces = daemon::start_traces()
+            .inspect_err(|error| tracing::warn!(error = format!("{error:#}"), "no traces are sent"));
         let (catalog, watcher) = Watcher::start(Source { flags: self.server.0, ..source })?;
         // A forgotten flag must not hand a model every tool.
         ensure!(

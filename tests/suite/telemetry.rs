@@ -112,4 +112,11 @@ async fn a_protocol_that_is_not_spoken_is_named() {
         Setup::new(CATALOG).await.env("OTEL_TRACES_EXPORTER", "otlp").env("OTEL_EXPORTER_OTLP_PROTOCOL", "grpc");
 
     assert_contains(setup.cli(&["serve", "--listen", "127.0.0.1:0"]).await.failure(), "http/protobuf");
+
+    let mut stdio = setup.command(&["stdio", "--client", "agent"]);
+    let output = stdio.stdin(std::process::Stdio::null()).output().unwrap();
+    let log = String::from_utf8_lossy(&output.stderr);
+    assert!(output.status.success(), "{log}");
+    assert_contains(&log, "http/protobuf");
+    assert_contains(&log, "catalog loaded");
 }
