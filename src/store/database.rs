@@ -20,6 +20,9 @@ const SQLITE_SETUP: &str = "PRAGMA busy_timeout = 8000; PRAGMA journal_mode = WA
     PRAGMA fullfsync = ON; PRAGMA foreign_keys = ON; PRAGMA wal_autocheckpoint = 8000; \
     PRAGMA journal_size_limit = 67108864; PRAGMA temp_store = MEMORY";
 
+/// A session that waits for a lock does not notice that its client has given up, so such sessions would pile up.
+const POSTGRES_SETUP: &str = "SET lock_timeout = '11s'";
+
 /// Writers take turns, as they do on SQLite, so both databases behave alike and no two batches deadlock. The
 /// time-out keeps a frozen replica from holding the turn.
 const POSTGRES_BEGIN: &str = "BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL synchronous_commit = on; \
@@ -56,13 +59,17 @@ impl Database {
             _ => {}
         }
         let pool = |size| {
-            let pool = AnyPoolOptions::new().max_connections(size).test_before_acquire(is_postgres);
+            let (patience, setup) =
+                if is_postgres { (CONNECT_WITHIN, POSTGRES_SETUP) } else { (ANSWER_WITHIN, SQLITE_SETUP) };
+            let pool =
+                AnyPoolOptions::new().max_connections(size).acquire_timeout(patience).test_before_acquire(is_postgres);
+            let pool = pool.after_connect(move |connection, _| {
+                Box::pin(async move { sqlx::raw_sql(setup).execute(connection).await.map(drop) })
+            });
             let pool = if is_postgres {
-                pool.acquire_timeout(CONNECT_WITHIN)
+                pool.after_release(|connection, _| Box::pin(still_answers(connection)))
             } else {
-                pool.acquire_timeout(ANSWER_WITHIN).after_connect(|connection, _| {
-                    Box::pin(async move { sqlx::raw_sql(SQLITE_SETUP).execute(connection).await.map(drop) })
-                })
+                pool
             };
             pool.connect_lazy_with(options.clone())
         };
@@ -111,6 +118,13 @@ async fn probe(options: &AnyConnectOptions, is_postgres: bool) -> Result<()> {
         sqlx::raw_sql(SQLITE_SETUP).execute(&mut connection).await?;
     }
     in_time(connection.close()).await
+}
+
+/// The pool's own check of a returned connection has no time limit, so one that went silent would keep its place.
+async fn still_answers(connection: &mut AnyConnection) -> sqlx::Result<bool> {
+    let pinged = tokio::time::timeout(CONNECT_WITHIN, connection.ping()).await;
+    // On `Ok(false)` the pool would take its leave of the server first.
+    pinged.unwrap_or(Err(sqlx::Error::PoolTimedOut)).map(|()| true)
 }
 
 /// A database that stops answering must become an error, not a call that hangs.

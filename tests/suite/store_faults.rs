@@ -2,6 +2,12 @@
 
 use std::fs;
 
+use futures::future::join_all;
+use hookgate::{
+    domain::{Secret, State, StoreLocation},
+    store::Store,
+};
+
 use crate::support::*;
 
 on_both_stores!(
@@ -200,11 +206,43 @@ async fn a_server_that_refuses_or_says_nothing_holds_up_no_call() {
         let app = Setup::new(CATALOG).await.env("HOOKGATE_STORE", &store).start().await;
 
         // Were each to wait for a connection in turn, the last would outlast the client.
-        futures::future::join_all((0..40).map(|_| assert_only_reads_work(&app))).await;
+        join_all((0..40).map(|_| assert_only_reads_work(&app))).await;
 
         assert_contains(app.daemon.line("call refused", 1).await["error"].as_str().unwrap(), cause);
         assert_lacks(&app.daemon.log(), "store-password");
     }
+}
+
+#[tokio::test]
+#[ignore = "needs the server at HOOKGATE_TEST_POSTGRES"]
+async fn postgres_connections_that_go_silent_are_replaced() {
+    let db = Db::postgres().await;
+    let Db::Postgres(url) = &db else { unreachable!() };
+    let (proxy, mut url) = Proxy::before(url).await;
+    url.query_pairs_mut().append_pair("sslmode", "disable");
+    let store = Store::new(Some(StoreLocation::Postgres(Secret::new(url))));
+    store.connect().await.unwrap();
+
+    // More than the pool has connections.
+    proxy.silence_at(b"count(*)");
+    assert!(join_all((0..16).map(|_| store.count(State::Queued))).await.iter().all(Result::is_err));
+    proxy.mend();
+
+    assert_eq!(eventually("an answer", async || store.count(State::Queued).await.ok()).await, 0);
+}
+
+#[tokio::test]
+#[ignore = "needs the server at HOOKGATE_TEST_POSTGRES"]
+async fn postgres_keeps_no_session_waiting_for_a_write_that_was_given_up() {
+    let db = Db::postgres().await;
+    let store = Store::new(Some(db.location()));
+    store.connect().await.unwrap();
+
+    let _turn = db.block_writes().await;
+    store.renew_lease().await.unwrap_err();
+
+    let waiting = "SELECT query FROM pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock'";
+    eventually("the wait to end", async || db.texts(waiting).await.is_empty().then_some(())).await;
 }
 
 #[tokio::test]

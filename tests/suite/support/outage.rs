@@ -15,9 +15,7 @@ impl Outage {
     /// Daemons must start from the `Setup` that this gives back.
     pub async fn of(setup: Setup) -> (Setup, Self) {
         let Db::Postgres(url) = &*setup.db else { return (setup.clone(), Self::Table(setup.db)) };
-        let proxy = Proxy::to(format!("{}:{}", url.host_str().unwrap(), url.port().unwrap_or(5432))).await;
-        let mut url = url.clone();
-        url.set_ip_host(proxy.address.ip()).and(url.set_port(Some(proxy.address.port()))).unwrap();
+        let (proxy, url) = Proxy::before(url).await;
         (setup.env("HOOKGATE_STORE", url.as_str()), Self::Network(proxy))
     }
 
