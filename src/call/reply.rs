@@ -147,7 +147,7 @@ impl Reply {
     async fn finished(tool: &Tool, record: &Record, outcome: &Outcome) -> Self {
         let (id, again) = (&record.id, || how_to_repeat(tool, record));
         let said =
-            |note: &Option<String>| note.as_ref().map(|note| format!(" They said: {note}\n")).unwrap_or_default();
+            |note: &Option<String>| note.as_ref().map(|note| format!(" They said: \"{note}\"")).unwrap_or_default();
         let error = |code, is_retryable, text| Self::error(record.state, code, is_retryable, text);
         match outcome {
             Outcome::Succeeded(payload) => {
