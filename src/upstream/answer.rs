@@ -43,7 +43,9 @@ pub fn read(sending: &Sending, path: &str, response: &Response<Bytes>) -> Attemp
     let answer = Answer { sending, path: path.split('?').next().unwrap_or(path), status: response.status(), body };
     let notice = Notice::of(response);
     // A workflow may pass on what another server told it, in the very words that n8n uses.
-    if is_workflows(response) {
+    // An attached tool is refused from within an execution, but sets no header of its own.
+    let is_triggers = sending.target.attached_tool().is_some() && response.headers().contains_key(REFUSED);
+    if is_workflows(response) && !is_triggers {
         let notice = Some(notice).filter(|notice| notice.message == STARTED).unwrap_or_default();
         return Attempt::Over(answer.ran(&notice));
     }
