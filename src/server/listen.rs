@@ -8,10 +8,12 @@ use hyper_util::{
     rt::{TokioIo, TokioTimer},
     server::graceful::GracefulShutdown,
 };
-use tokio::net::TcpListener;
+use tokio::net::{TcpListener, TcpStream};
 use tokio_util::sync::CancellationToken;
 use tower::ServiceExt;
 use tracing::warn;
+
+use super::workers;
 
 /// For a request's head, and so also for an idle connection. Longer than the 60 s after which balancers retire theirs.
 const HEAD_WITHIN: Duration = Duration::from_secs(75);
@@ -37,7 +39,12 @@ pub async fn serve(listener: TcpListener, router: Router, stop: CancellationToke
             request.extensions_mut().insert(ConnectInfo(peer));
             router.clone().oneshot(request)
         });
-        tokio::spawn(connections.watch(http.serve_connection(TokioIo::new(stream), service)));
+        let (http, watcher, stream) = (http.clone(), connections.watcher(), stream.into_std());
+        workers::next().spawn(async move {
+            if let Ok(stream) = stream.and_then(TcpStream::from_std) {
+                let _ = watcher.watch(http.serve_connection(TokioIo::new(stream), service)).await;
+            }
+        });
     }
     drop(listener);
     connections.shutdown().await;

@@ -13,6 +13,7 @@ pub mod metrics;
 mod operators;
 mod problem;
 mod shim;
+mod workers;
 
 use std::sync::Arc;
 

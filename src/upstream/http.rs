@@ -25,8 +25,8 @@ const CONNECT_WITHIN: Duration = Duration::from_secs(5);
 type Pool<C> = Client<C, Full<Bytes>>;
 
 /// Follows no redirect, and repeats only a request of which nothing was written.
+#[derive(Default)]
 pub struct Http {
-    plain: Pool<HttpConnector>,
     /// Made on first use, as reading the system's certificates would be most of the start-up time.
     tls: OnceLock<Result<Pool<HttpsConnector<HttpConnector>>, String>>,
 }
@@ -37,10 +37,9 @@ pub enum Broken {
     TooLarge,
 }
 
-impl Default for Http {
-    fn default() -> Self {
-        Self { plain: pool(tcp()), tls: OnceLock::new() }
-    }
+thread_local! {
+    /// One for each thread, so that a call and its connection stay on the same core.
+    static PLAIN: Pool<HttpConnector> = pool(tcp());
 }
 
 impl Http {
@@ -53,7 +52,7 @@ impl Http {
         let sent = if request.uri().scheme() == Some(&Scheme::HTTPS) {
             self.tls.get_or_init(tls_pool).as_ref().map_err(|why| Broken::BeforeSending(why.clone()))?.request(request)
         } else {
-            self.plain.request(request)
+            PLAIN.with(|plain| plain.request(request))
         };
         match sent.await {
             Ok(response) => Ok(response.map(|body| Limited::new(body, MAX_RESULT_SIZE))),
