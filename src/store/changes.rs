@@ -126,10 +126,10 @@ fn mark_done(applied: &mut [Applied], rows: &[(usize, &Row)], done: &[String]) {
 async fn insert(connection: &mut AnyConnection, rows: &[(usize, &Row)]) -> Result<Vec<String>> {
     let sql = format!(
         "INSERT INTO hookgate_calls (id, version, state, held_key, owner, due_at, tool, caller, is_write, body) \
-         VALUES {} ON CONFLICT DO NOTHING RETURNING id",
+         VALUES {} ON CONFLICT DO NOTHING",
         placeholders(connection, rows.len(), 10)
     );
-    let mut query = sqlx::query_scalar(AssertSqlSafe(sql));
+    let mut query = sqlx::query(AssertSqlSafe(sql));
     for (_, record) in rows {
         query = (query.bind(&record.id).bind(record.version).bind(record.state.as_str()))
             .bind(record.held_key().map(|key| &key.digest))
@@ -140,7 +140,19 @@ async fn insert(connection: &mut AnyConnection, rows: &[(usize, &Row)]) -> Resul
             .bind(i64::from(record.write && !record.test))
             .bind(&record.body);
     }
-    Ok(query.fetch_all(connection).await?)
+    // Each returned row wakes a thread, so they are asked for only when the count leaves it open.
+    let ids = rows.iter().map(|(_, record)| &record.id);
+    match query.execute(&mut *connection).await?.rows_affected() {
+        0 => Ok(Vec::new()),
+        count if count == rows.len() as u64 => Ok(ids.cloned().collect()),
+        _ => {
+            let sql = format!("SELECT id FROM hookgate_calls WHERE id IN {}", placeholders(connection, 1, rows.len()));
+            Ok(ids
+                .fold(sqlx::query_scalar(AssertSqlSafe(sql)), |query, id| query.bind(id))
+                .fetch_all(connection)
+                .await?)
+        }
+    }
 }
 
 /// The ids that were still at the version before. A save can let go of a key, but never takes one.
