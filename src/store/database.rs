@@ -1,157 +1,187 @@
-//! Connections and transactions: all that differs between SQLite and PostgreSQL.
+//! Reads and transactions, on whichever database the store is in. Statements are made of this folder's constants, and
+//! all that comes from outside is in their values.
 
-use std::{fs, io, path::Path, time::Duration};
+use std::time::Duration;
 
-use percent_encoding::{NON_ALPHANUMERIC, percent_encode};
-use sqlx::{
-    Any, AnyConnection, AnyPool, ConnectOptions, Connection, Transaction,
-    any::{AnyConnectOptions, AnyPoolOptions},
-};
+use futures::{FutureExt, future::BoxFuture};
+use sqlx::{PgConnection, PgPool, PgTransaction};
 use tokio::sync::{Mutex, MutexGuard};
 
-use super::{Result, StoreError};
+use super::{
+    Result, StoreError,
+    error::{in_time, in_time_or_doubt},
+    postgres,
+    sql::{Columns, Plan, Template, Value, owned},
+    sqlite,
+};
 use crate::domain::StoreLocation;
 
-const CONNECT_WITHIN: Duration = Duration::from_secs(3);
-const ANSWER_WITHIN: Duration = Duration::from_secs(10);
-
-/// `synchronous = FULL` makes each commit reach the disk. Fewer checkpoints write a busy index page fewer times.
-const SQLITE_SETUP: &str = "PRAGMA busy_timeout = 8000; PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; \
-    PRAGMA fullfsync = ON; PRAGMA foreign_keys = ON; PRAGMA wal_autocheckpoint = 8000; \
-    PRAGMA journal_size_limit = 67108864; PRAGMA temp_store = MEMORY";
-
-/// A session that waits for a lock does not notice that its client has given up, so such sessions would pile up.
-const POSTGRES_SETUP: &str = "SET lock_timeout = '11s'";
-
-/// Writers take turns, as they do on SQLite, so both databases behave alike and no two batches deadlock. The
-/// time-out keeps a frozen replica from holding the turn.
-const POSTGRES_BEGIN: &str = "BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL synchronous_commit = on; \
-    SET LOCAL idle_in_transaction_session_timeout = '5s'; SELECT pg_advisory_xact_lock(7525359265249850469)";
+const READERS: u32 = 4;
+const CLOSE_WITHIN: Duration = Duration::from_secs(3);
 
 pub struct Database {
-    pub readers: AnyPool,
+    readers: Pool,
     /// Apart from the readers, so that on SQLite one connection writes and its page cache stays warm.
-    writers: AnyPool,
+    writers: Pool,
     turn: Mutex<()>,
-    is_postgres: bool,
 }
 
-/// A write transaction. Dropping it rolls it back.
-pub struct Writing<'a> {
-    transaction: Transaction<'static, Any>,
+enum Pool {
+    Sqlite(sqlite::Pool),
+    Postgres(PgPool),
+}
+
+/// This process's turn to write.
+pub struct Turn<'a> {
+    writer: Writer<'a>,
     _turn: MutexGuard<'a, ()>,
+}
+
+enum Writer<'a> {
+    Sqlite(&'a sqlite::Pool),
+    Postgres(PgTransaction<'static>),
+}
+
+/// A connection within a write transaction.
+pub enum Writing<'c> {
+    Sqlite(&'c mut rusqlite::Connection),
+    Postgres(&'c mut PgConnection),
 }
 
 impl Database {
     pub async fn connect(location: &StoreLocation) -> Result<Self> {
-        sqlx::any::install_default_drivers();
-        let (url, is_postgres) = match location {
-            StoreLocation::Postgres(url) => (url.expose().to_owned(), true),
+        let [readers, writers] = match location {
             StoreLocation::Sqlite(path) => {
-                create_private(path).map_err(|error| StoreError::Unusable(format!("{}: {error}", path.display())))?;
-                (format!("sqlite:{}", percent_encode(path.as_os_str().as_encoded_bytes(), NON_ALPHANUMERIC)), false)
+                let unusable = |error| StoreError::Unusable(format!("{}: {error}", path.display()));
+                // SQLite gives some relative names a meaning, such as `:memory:`.
+                let path = std::path::absolute(path).map_err(unusable)?;
+                sqlite::create_private(&path).map_err(unusable)?;
+                let start = |size| sqlite::Pool::start(&path, size).map(Pool::Sqlite).map_err(unusable);
+                [start(READERS)?, start(1)?]
+            }
+            StoreLocation::Postgres(url) => {
+                let options = postgres::probe(url.expose()).await?;
+                // Two, as a connection that has just been returned is still being checked.
+                [READERS, 2].map(|size| Pool::Postgres(postgres::pool(&options, size)))
             }
         };
-        let options = url.parse::<AnyConnectOptions>()?.disable_statement_logging();
-        match probe(&options, is_postgres).await {
-            // Two processes that make a new file at once can find it busy, which the pool waits out.
-            Err(error) if is_postgres || error.is_lasting() => return Err(error),
-            _ => {}
-        }
-        let pool = |size| {
-            let (patience, setup) =
-                if is_postgres { (CONNECT_WITHIN, POSTGRES_SETUP) } else { (ANSWER_WITHIN, SQLITE_SETUP) };
-            let pool =
-                AnyPoolOptions::new().max_connections(size).acquire_timeout(patience).test_before_acquire(is_postgres);
-            let pool = pool.after_connect(move |connection, _| {
-                Box::pin(async move { sqlx::raw_sql(setup).execute(connection).await.map(drop) })
-            });
-            let pool = if is_postgres {
-                pool.after_release(|connection, _| Box::pin(still_answers(connection)))
-            } else {
-                pool
-            };
-            pool.connect_lazy_with(options.clone())
-        };
-        let writers = pool(if is_postgres { 2 } else { 1 });
-        Ok(Self { readers: pool(4), writers, turn: Mutex::new(()), is_postgres })
+        Ok(Self { readers, writers, turn: Mutex::new(()) })
     }
 
-    pub async fn write(&self) -> Result<Writing<'_>> {
+    pub async fn rows<T: Columns>(&self, sql: &str, values: &[Value<'_>], plan: Plan) -> Result<Vec<T>> {
+        match &self.readers {
+            Pool::Sqlite(pool) => {
+                let (sql, values) = (sql.to_owned(), owned(values));
+                let read = move |connection: &mut _| sqlite::rows(connection, &sql, &values);
+                in_time(pool.run(read)).await
+            }
+            // Boxed, or each call that may read would carry the room for PostgreSQL's protocol.
+            Pool::Postgres(pool) => {
+                Box::pin(in_time(async { postgres::rows(&mut *pool.acquire().await?, sql, values, plan).await })).await
+            }
+        }
+    }
+
+    pub async fn row<T: Columns>(&self, sql: &str, values: &[Value<'_>]) -> Result<Option<T>> {
+        Ok(self.rows(sql, values, Plan::Kept).await?.pop())
+    }
+
+    pub async fn turn(&self) -> Result<Turn<'_>> {
         let turn = self.turn.lock().await;
-        let begin = if self.is_postgres { POSTGRES_BEGIN } else { "BEGIN IMMEDIATE" };
-        Ok(Writing { transaction: in_time(self.writers.begin_with(begin)).await?, _turn: turn })
+        let writer = match &self.writers {
+            Pool::Sqlite(pool) => Writer::Sqlite(pool),
+            Pool::Postgres(pool) => Writer::Postgres(in_time(postgres::begin(pool)).await?),
+        };
+        Ok(Turn { writer, _turn: turn })
+    }
+
+    /// A transaction of one statement. Gives the number of rows that it changed.
+    pub async fn execute(&self, sql: &'static str, values: &[Value<'_>]) -> Result<u64> {
+        let values = owned(values);
+        self.turn().await?.commit(move |mut writing| Box::pin(async move { writing.execute(sql, &values).await })).await
     }
 
     /// How far the database's clock is ahead of this machine's. SQLite has no clock of its own.
     pub async fn clock_offset(&self) -> Result<i64> {
-        if !self.is_postgres {
-            return Ok(0);
-        }
-        let mut connection = self.readers.acquire().await?;
+        let Pool::Postgres(pool) = &self.readers else { return Ok(0) };
+        let mut connection = pool.acquire().await?;
         let query = sqlx::query_scalar("SELECT (extract(epoch FROM clock_timestamp()) * 1000)::bigint");
         let theirs: i64 = in_time(query.fetch_one(&mut *connection)).await?;
         Ok(theirs - jiff::Timestamp::now().as_millisecond())
     }
 
     pub async fn close(&self) {
-        let both = async { tokio::join!(self.readers.close(), self.writers.close()) };
-        let _ = tokio::time::timeout(CONNECT_WITHIN, both).await;
+        let close = async |pool: &Pool| match pool {
+            Pool::Sqlite(pool) => pool.close().await,
+            Pool::Postgres(pool) => pool.close().await,
+        };
+        // One after the other, or neither might find itself the last to use SQLite's journal.
+        let both = async {
+            close(&self.readers).await;
+            close(&self.writers).await;
+        };
+        let _ = tokio::time::timeout(CLOSE_WITHIN, both).await;
+    }
+}
+
+impl Turn<'_> {
+    /// Returns once all of `work` is on disk. If it fails, none of it is, unless the error is `InDoubt`.
+    pub async fn commit<T: Send + 'static>(
+        self,
+        work: impl for<'c> FnOnce(Writing<'c>) -> BoxFuture<'c, Result<T>> + Send + 'static,
+    ) -> Result<T> {
+        match self.writer {
+            Writer::Sqlite(pool) => {
+                let work = |connection: &mut _| {
+                    let waited =
+                        || Err(StoreError::Unusable("a transaction waited for something else than SQLite".into()));
+                    work(Writing::Sqlite(connection)).now_or_never().unwrap_or_else(waited)
+                };
+                in_time_or_doubt(pool.run(|connection| sqlite::transaction(connection, work))).await
+            }
+            Writer::Postgres(mut transaction) => {
+                let done = work(Writing::Postgres(&mut transaction)).await?;
+                in_time(transaction.commit()).await.map_err(StoreError::in_doubt)?;
+                Ok(done)
+            }
+        }
     }
 }
 
 impl Writing<'_> {
-    pub fn connection(&mut self) -> &mut AnyConnection {
-        &mut self.transaction
-    }
-
-    pub async fn commit(self) -> Result<()> {
-        in_time(self.transaction.commit()).await.map_err(|error| StoreError::InDoubt(error.to_string()))
-    }
-}
-
-/// One connection outside the pools, which retry in silence and then report only that they timed out.
-async fn probe(options: &AnyConnectOptions, is_postgres: bool) -> Result<()> {
-    let connecting = tokio::time::timeout(CONNECT_WITHIN, options.connect());
-    let mut connection = connecting.await.unwrap_or(Err(sqlx::Error::PoolTimedOut))?;
-    if !is_postgres {
-        sqlx::raw_sql(SQLITE_SETUP).execute(&mut connection).await?;
-    }
-    in_time(connection.close()).await
-}
-
-/// The pool's own check of a returned connection has no time limit, so one that went silent would keep its place.
-async fn still_answers(connection: &mut AnyConnection) -> sqlx::Result<bool> {
-    let pinged = tokio::time::timeout(CONNECT_WITHIN, connection.ping()).await;
-    // On `Ok(false)` the pool would take its leave of the server first.
-    pinged.unwrap_or(Err(sqlx::Error::PoolTimedOut)).map(|()| true)
-}
-
-/// A database that stops answering must become an error, not a call that hangs.
-pub async fn in_time<T, E: Into<StoreError>>(work: impl Future<Output = std::result::Result<T, E>>) -> Result<T> {
-    match tokio::time::timeout(ANSWER_WITHIN, work).await {
-        Ok(result) => result.map_err(Into::into),
-        Err(_) => Err(StoreError::Unavailable("it did not answer in time".into())),
-    }
-}
-
-/// Records hold arguments and results. SQLite gives its journal files the mode of the main file.
-fn create_private(path: &Path) -> io::Result<()> {
-    let (mut folder, mut file) = (fs::DirBuilder::new(), fs::OpenOptions::new());
-    #[cfg(unix)]
-    {
-        use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt, PermissionsExt};
-        folder.mode(0o700);
-        file.mode(0o600);
-        // A restored copy often has a wider mode. One that belongs to another user is left as it is.
-        if path.is_file() {
-            let _ = fs::set_permissions(path, fs::Permissions::from_mode(0o600));
+    /// Gives the number of rows that it changed.
+    pub async fn execute(&mut self, sql: &str, values: &[Value<'_>]) -> Result<u64> {
+        match self {
+            Self::Sqlite(connection) => sqlite::execute(connection, sql, values),
+            Self::Postgres(connection) => in_time(postgres::execute(connection, sql, values)).await,
         }
     }
-    path.parent().map_or(Ok(()), |parent| folder.recursive(true).create(parent))?;
-    // Only ever `create_new`: closing a handle to a file in use would drop SQLite's locks on it.
-    match file.write(true).create_new(true).open(path) {
-        Err(error) if error.kind() != io::ErrorKind::AlreadyExists => Err(error),
-        _ => Ok(()),
+
+    pub async fn rows<T: Columns>(&mut self, sql: &str, values: &[Value<'_>]) -> Result<Vec<T>> {
+        match self {
+            Self::Sqlite(connection) => sqlite::rows(connection, sql, values),
+            Self::Postgres(connection) => in_time(postgres::rows(connection, sql, values, Plan::Kept)).await,
+        }
+    }
+
+    /// Says of each call whether it was changed. No call may come twice.
+    pub async fn for_each<const N: usize>(
+        &mut self,
+        template: &Template,
+        calls: &[[Value<'_>; N]],
+    ) -> Result<Vec<bool>> {
+        match self {
+            _ if calls.is_empty() => Ok(Vec::new()),
+            Self::Sqlite(connection) => sqlite::for_each(connection, template, calls),
+            Self::Postgres(connection) => in_time(postgres::for_each(connection, template, calls)).await,
+        }
+    }
+
+    /// Any number of statements, without values. It has no time limit of its own, since a migration may take long.
+    pub async fn script(&mut self, sql: &'static str) -> Result<()> {
+        match self {
+            Self::Sqlite(connection) => Ok(connection.execute_batch(sql)?),
+            Self::Postgres(connection) => Ok(sqlx::raw_sql(sql).execute(&mut **connection).await.map(drop)?),
+        }
     }
 }

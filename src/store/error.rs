@@ -1,3 +1,10 @@
+use std::time::Duration;
+
+use super::Result;
+
+const ANSWER_WITHIN: Duration = Duration::from_secs(10);
+const NO_ANSWER: &str = "it did not answer in time";
+
 /// Cloned to each change of a batch that failed.
 #[derive(Clone, Debug, thiserror::Error)]
 pub enum StoreError {
@@ -23,12 +30,47 @@ impl StoreError {
     pub fn is_lasting(&self) -> bool {
         matches!(self, Self::NotConfigured | Self::TooNew { .. } | Self::Unusable(_))
     }
+
+    /// As the error of a commit.
+    pub(super) fn in_doubt(self) -> Self {
+        Self::InDoubt(self.to_string())
+    }
+
+    /// As the error of a change that was not tried.
+    pub(super) fn without_doubt(self) -> Self {
+        if let Self::InDoubt(why) = self { Self::Unavailable(why) } else { self }
+    }
+}
+
+/// A database that stops answering must become an error, not a call that hangs.
+pub async fn in_time<T, E: Into<StoreError>>(work: impl Future<Output = std::result::Result<T, E>>) -> Result<T> {
+    match tokio::time::timeout(ANSWER_WITHIN, work).await {
+        Ok(result) => result.map_err(Into::into),
+        Err(_) => Err(StoreError::Unavailable(NO_ANSWER.into())),
+    }
+}
+
+/// For work that goes on when it is given up, and may still commit.
+pub async fn in_time_or_doubt<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
+    tokio::time::timeout(ANSWER_WITHIN, work).await.unwrap_or_else(|_| Err(StoreError::InDoubt(NO_ANSWER.into())))
+}
+
+impl From<rusqlite::Error> for StoreError {
+    fn from(error: rusqlite::Error) -> Self {
+        use rusqlite::ffi::{SQLITE_CANTOPEN, SQLITE_CORRUPT, SQLITE_NOTADB, SQLITE_READONLY};
+        match error.sqlite_error().map(|error| error.extended_code) {
+            Some(SQLITE_READONLY | SQLITE_CORRUPT | SQLITE_CANTOPEN | SQLITE_NOTADB) => {
+                Self::Unusable(error.to_string())
+            }
+            _ => Self::Unavailable(error.to_string()),
+        }
+    }
 }
 
 impl From<sqlx::Error> for StoreError {
     fn from(error: sqlx::Error) -> Self {
-        // SQLite: read-only, corrupt, cannot open, not a database. PostgreSQL: refused login, no such database, no rights.
-        const LASTING: [&str; 8] = ["8", "11", "14", "26", "28000", "28P01", "3D000", "42501"];
+        // A refused login, no such database, no rights.
+        const LASTING: [&str; 4] = ["28000", "28P01", "3D000", "42501"];
         let code = error.as_database_error().and_then(|error| error.code());
         if code.is_some_and(|code| LASTING.contains(&&*code)) || matches!(error, sqlx::Error::Configuration(_)) {
             Self::Unusable(error.to_string())

@@ -5,13 +5,12 @@
 
 use std::sync::Arc;
 
-use sqlx::{AssertSqlSafe, FromRow, any::AnyRow};
 use tracing::warn;
 
 use super::{
     Result, Store, StoreError,
-    database::in_time,
     queries::{Row, SELECT, record_of},
+    sql::{Columns, Plan, Value},
 };
 use crate::domain::{Moment, Record, State};
 
@@ -141,15 +140,9 @@ impl Store {
         Ok(Some(Stretch { condition, order, values, floor }))
     }
 
-    /// `sql` is made of this file's constants; all that comes from outside is in `values`.
-    async fn rows<T>(&self, sql: String, values: &[&str]) -> Result<Vec<T>>
-    where
-        T: for<'r> FromRow<'r, AnyRow> + Send + Unpin,
-    {
-        // For a statement that is kept, PostgreSQL settles on one plan whatever the values.
-        let query = sqlx::query_as(AssertSqlSafe(sql)).persistent(false);
-        let query = values.iter().fold(query, |query, value| query.bind(*value));
-        in_time(query.fetch_all(&self.database().await?.readers)).await
+    async fn rows<T: Columns>(&self, sql: String, values: &[&str]) -> Result<Vec<T>> {
+        let values: Vec<_> = values.iter().copied().map(Value::from).collect();
+        self.database().await?.rows(&sql, &values, Plan::Fresh).await
     }
 
     /// `sql` asks for one row past `limit`, to learn whether there are more.

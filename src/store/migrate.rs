@@ -2,21 +2,22 @@
 
 use std::collections::HashMap;
 
-use sqlx::AnyConnection;
-
-use super::{Result, StoreError, database::Database};
+use super::{
+    Result, StoreError,
+    database::{Database, Writing},
+    sql::values,
+};
 
 const MIGRATIONS: [&str; 1] = [include_str!("migrations/0001_calls.sql")];
 
 /// Brings the store to the newest format in one transaction, and gives its shared secret.
 pub async fn run(database: &Database) -> Result<Vec<u8>> {
-    let mut writing = database.write().await?;
-    let connection = writing.connection();
-    sqlx::raw_sql("CREATE TABLE IF NOT EXISTS hookgate_meta (name TEXT PRIMARY KEY, value TEXT NOT NULL)")
-        .execute(&mut *connection)
-        .await?;
-    let rows: Vec<(String, String)> =
-        sqlx::query_as("SELECT name, value FROM hookgate_meta").fetch_all(&mut *connection).await?;
+    database.turn().await?.commit(|writing| Box::pin(migrate(writing))).await
+}
+
+async fn migrate(mut writing: Writing<'_>) -> Result<Vec<u8>> {
+    writing.script("CREATE TABLE IF NOT EXISTS hookgate_meta (name TEXT PRIMARY KEY, value TEXT NOT NULL)").await?;
+    let rows: Vec<(String, String)> = writing.rows("SELECT name, value FROM hookgate_meta", &[]).await?;
     let mut meta: HashMap<_, _> = rows.into_iter().collect();
 
     let found = meta.get("format").map_or(Ok(0), |format| format.parse());
@@ -26,9 +27,9 @@ pub async fn run(database: &Database) -> Result<Vec<u8>> {
         return Err(StoreError::TooNew { found, known: MIGRATIONS.len(), written_by });
     };
     for (done, migration) in missing.iter().enumerate() {
-        sqlx::raw_sql(*migration).execute(&mut *connection).await?;
-        set(connection, "format", &(found + done + 1).to_string()).await?;
-        set(connection, "written_by", env!("CARGO_PKG_VERSION")).await?;
+        writing.script(migration).await?;
+        set(&mut writing, "format", &(found + done + 1).to_string()).await?;
+        set(&mut writing, "written_by", env!("CARGO_PKG_VERSION")).await?;
     }
 
     let secret = match meta.remove("secret") {
@@ -36,19 +37,14 @@ pub async fn run(database: &Database) -> Result<Vec<u8>> {
         None => {
             let mut random = [0; 32];
             aws_lc_rs::rand::fill(&mut random).map_err(|_| StoreError::Unusable("no source of randomness".into()))?;
-            set(connection, "secret", &hex::encode(random)).await?;
+            set(&mut writing, "secret", &hex::encode(random)).await?;
             hex::encode(random)
         }
     };
-    writing.commit().await?;
     Ok(secret.into_bytes())
 }
 
-async fn set(connection: &mut AnyConnection, name: &str, value: &str) -> Result<()> {
-    sqlx::query("INSERT INTO hookgate_meta VALUES ($1, $2) ON CONFLICT (name) DO UPDATE SET value = excluded.value")
-        .bind(name)
-        .bind(value)
-        .execute(connection)
-        .await?;
-    Ok(())
+async fn set(writing: &mut Writing<'_>, name: &str, value: &str) -> Result<()> {
+    let sql = "INSERT INTO hookgate_meta VALUES ($1, $2) ON CONFLICT (name) DO UPDATE SET value = excluded.value";
+    writing.execute(sql, &values![name, value]).await.map(drop)
 }

@@ -5,7 +5,10 @@ mod database;
 mod error;
 mod lists;
 mod migrate;
+mod postgres;
 mod queries;
+mod sql;
+mod sqlite;
 mod upkeep;
 mod watch;
 mod writer;
@@ -97,7 +100,7 @@ impl Store {
     }
 
     pub fn now(&self) -> Moment {
-        Moment(jiff::Timestamp::now().as_millisecond() + self.clock_offset.load(Ordering::Relaxed))
+        now_ahead_by(self.clock_offset.load(Ordering::Relaxed))
     }
 
     /// An id that sorts by `at` and cannot be guessed.
@@ -181,6 +184,10 @@ impl Store {
     async fn database(&self) -> Result<&Database> {
         Ok(&self.open().await?.database)
     }
+}
+
+fn now_ahead_by(millis: i64) -> Moment {
+    Moment(jiff::Timestamp::now().as_millisecond() + millis)
 }
 
 /// The least id that can have been made at `at`.

@@ -2,9 +2,10 @@
 
 use std::sync::Arc;
 
-use sqlx::AssertSqlSafe;
-
-use super::{Result, Store, StoreError, database::in_time, first_id_at};
+use super::{
+    Result, Store, StoreError, first_id_at,
+    sql::{Value, values},
+};
 use crate::domain::{Moment, Record, State};
 
 pub const SELECT: &str = "SELECT id, body, replays, last_replay_at FROM hookgate_calls";
@@ -22,7 +23,7 @@ impl Store {
 
     /// Like `get`, but only after any commit that is in doubt has either landed or failed.
     pub async fn get_after_doubt(&self, id: &str) -> Result<Option<Arc<Record>>> {
-        self.database().await?.write().await?.commit().await?;
+        self.database().await?.turn().await?.commit(|_| Box::pin(async { Ok(()) })).await?;
         self.get(id).await
     }
 
@@ -32,14 +33,13 @@ impl Store {
 
     /// Quick for the states that few records are in.
     pub async fn count(&self, state: State) -> Result<i64> {
-        let query = sqlx::query_scalar("SELECT count(*) FROM hookgate_calls WHERE state = $1").bind(state.as_str());
-        in_time(query.fetch_one(&self.database().await?.readers)).await
+        self.number("SELECT count(*) FROM hookgate_calls WHERE state = $1", &values![state.as_str()]).await
     }
 
     pub async fn count_awaiting_approval(&self, caller: &str) -> Result<i64> {
         // The concatenation keeps the planner on the index of states, as one caller may own nearly every record.
         let sql = "SELECT count(*) FROM hookgate_calls WHERE state = 'awaiting_approval' AND caller || '' = $1";
-        in_time(sqlx::query_scalar(sql).bind(caller).fetch_one(&self.database().await?.readers)).await
+        self.number(sql, &values![caller]).await
     }
 
     /// Whether the caller of `earlier` has begun another write, one that ran or still may, since `earlier` ended.
@@ -47,8 +47,7 @@ impl Store {
         let sql = "SELECT id FROM hookgate_calls WHERE caller = $1 AND id >= $2 AND id <> $3 AND is_write = 1 \
                    AND state NOT IN ('denied', 'not_sent', 'expired', 'cancelled') LIMIT 1";
         let since = first_id_at(earlier.ended_at.unwrap_or(earlier.created_at));
-        let query = sqlx::query(sql).bind(earlier.caller.id()).bind(since).bind(&earlier.id);
-        Ok(in_time(query.fetch_optional(&self.database().await?.readers)).await?.is_some())
+        self.finds_id(sql, &values![earlier.caller.id(), since, &earlier.id]).await
     }
 
     /// Whether a call that was claimed with this proof has succeeded since then.
@@ -56,13 +55,20 @@ impl Store {
         let sql = "SELECT call_id FROM hookgate_proofs WHERE digest = $1 AND EXISTS \
                    (SELECT 1 FROM hookgate_calls WHERE id = call_id AND state = 'succeeded' AND ended_at >= $2) \
                    ORDER BY call_id DESC LIMIT 1";
-        let query = sqlx::query(sql).bind(proof).bind(since.0);
-        Ok(in_time(query.fetch_optional(&self.database().await?.readers)).await?.is_some())
+        self.finds_id(sql, &values![proof, since]).await
+    }
+
+    async fn number(&self, sql: &str, values: &[Value<'_>]) -> Result<i64> {
+        Ok(self.database().await?.row(sql, values).await?.map_or(0, |(number,)| number))
+    }
+
+    async fn finds_id(&self, sql: &str, values: &[Value<'_>]) -> Result<bool> {
+        Ok(self.database().await?.row::<(String,)>(sql, values).await?.is_some())
     }
 
     async fn record_with(&self, column: &'static str, value: &str) -> Result<Option<Arc<Record>>> {
-        let query = sqlx::query_as(AssertSqlSafe(format!("{SELECT} WHERE {column} = $1"))).bind(value);
-        in_time(query.fetch_optional(&self.database().await?.readers)).await?.map(record_of).transpose()
+        let sql = format!("{SELECT} WHERE {column} = $1");
+        self.database().await?.row(&sql, &values![value]).await?.map(record_of).transpose()
     }
 }
 

@@ -4,8 +4,9 @@ use std::{sync::atomic::Ordering, time::Duration};
 
 use super::{
     Result, Store,
-    database::{Database, in_time},
-    first_id_at,
+    database::Database,
+    first_id_at, now_ahead_by,
+    sql::{Plan, values},
 };
 
 /// A process that has not renewed its lease for this long counts as dead.
@@ -19,21 +20,24 @@ impl Store {
     }
 
     pub(super) async fn renew_lease_on(&self, database: &Database) -> Result<()> {
-        self.clock_offset.store(database.clock_offset().await?, Ordering::Relaxed);
-        let mut writing = database.write().await?;
-        let sql = "INSERT INTO hookgate_owners VALUES ($1, $2) \
-                   ON CONFLICT (id) DO UPDATE SET lease_until = excluded.lease_until";
-        in_time(sqlx::query(sql).bind(&self.owner).bind((self.now() + LEASE).0).execute(writing.connection())).await?;
-        writing.commit().await
+        let (owner, offset) = (self.owner.clone(), database.clock_offset().await?);
+        self.clock_offset.store(offset, Ordering::Relaxed);
+        let turn = database.turn().await?;
+        turn.commit(move |mut writing| {
+            Box::pin(async move {
+                let sql = "INSERT INTO hookgate_owners VALUES ($1, $2) \
+                           ON CONFLICT (id) DO UPDATE SET lease_until = excluded.lease_until";
+                // Counted from now, as the wait for the turn can take most of a lease.
+                writing.execute(sql, &values![owner, now_ahead_by(offset) + LEASE]).await.map(drop)
+            })
+        })
+        .await
     }
 
     /// Gives up the lease, so that others take this process's queued calls over at once.
     pub async fn close(&self) -> Result<()> {
         let Some(open) = self.open.get() else { return Ok(()) };
-        let mut writing = open.database.write().await?;
-        let query = sqlx::query("DELETE FROM hookgate_owners WHERE id = $1").bind(&self.owner);
-        in_time(query.execute(writing.connection())).await?;
-        writing.commit().await?;
+        open.database.execute("DELETE FROM hookgate_owners WHERE id = $1", &values![&self.owner]).await?;
         open.database.close().await;
         Ok(())
     }
@@ -54,8 +58,8 @@ impl Store {
     }
 
     async fn ids(&self, sql: &'static str) -> Result<Vec<String>> {
-        let readers = &self.database().await?.readers;
-        in_time(sqlx::query_scalar(sql).bind(self.now().0).bind(&self.owner).fetch_all(readers)).await
+        let rows = self.database().await?.rows(sql, &values![self.now(), &self.owner], Plan::Kept).await?;
+        Ok(rows.into_iter().map(|(id,)| id).collect())
     }
 
     /// Deletes finished calls past `retention` and past their window, a few at a time so that claims go on.
@@ -66,18 +70,13 @@ impl Store {
         loop {
             let sql = "SELECT max(id) FROM (SELECT id FROM hookgate_calls WHERE id > $1 AND id < $2 \
                        ORDER BY id LIMIT $3) AS page";
-            let page = sqlx::query_scalar(sql).bind(&after).bind(first_id_at(cutoff)).bind(SWEEP_ROWS);
-            let last: Option<String> = in_time(page.fetch_one(&database.readers)).await?;
-            let mut writing = database.write().await?;
-            let Some(last) = last else {
-                let query = sqlx::query("DELETE FROM hookgate_owners WHERE lease_until < $1").bind(now.0);
-                in_time(query.execute(writing.connection())).await?;
-                return writing.commit().await.map(|()| swept);
+            let page = database.row(sql, &values![&after, first_id_at(cutoff), SWEEP_ROWS]).await?;
+            let Some((Some(last),)): Option<(Option<String>,)> = page else {
+                database.execute("DELETE FROM hookgate_owners WHERE lease_until < $1", &values![now]).await?;
+                return Ok(swept);
             };
             let sql = "DELETE FROM hookgate_calls WHERE id > $1 AND id <= $2 AND ended_at < $3 AND window_ends_at < $4";
-            let query = sqlx::query(sql).bind(&after).bind(&last).bind(cutoff.0).bind(now.0);
-            swept += in_time(query.execute(writing.connection())).await?.rows_affected();
-            writing.commit().await?;
+            swept += database.execute(sql, &values![&after, &last, cutoff, now]).await?;
             after = last;
         }
     }

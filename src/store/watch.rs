@@ -2,10 +2,12 @@
 
 use std::{collections::HashMap, sync::Arc};
 
-use sqlx::AssertSqlSafe;
 use tokio::sync::watch;
 
-use super::{Result, Store, changes::placeholders, database::in_time};
+use super::{
+    Result, Store,
+    sql::{Plan, Value, placeholders},
+};
 use crate::domain::{Mutex, Record};
 
 const IDS_PER_POLL: usize = 200;
@@ -62,12 +64,9 @@ impl Store {
         for ids in known.keys().collect::<Vec<_>>().chunks(IDS_PER_POLL) {
             // Rounded up, so that few sizes of statement get prepared.
             let size = ids.len().next_power_of_two();
-            let mut connection = self.database().await?.readers.acquire().await?;
-            let sql =
-                format!("SELECT id, version FROM hookgate_calls WHERE id IN {}", placeholders(&connection, 1, size));
-            let query = ids.iter().cycle().take(size).fold(sqlx::query_as(AssertSqlSafe(sql)), |q, id| q.bind(*id));
-            let stored: Vec<(String, i64)> = in_time(query.fetch_all(&mut *connection)).await?;
-            drop(connection);
+            let sql = format!("SELECT id, version FROM hookgate_calls WHERE id IN {}", placeholders(1, size));
+            let values: Vec<_> = ids.iter().copied().cycle().take(size).map(Value::from).collect();
+            let stored: Vec<(String, i64)> = self.database().await?.rows(&sql, &values, Plan::Kept).await?;
             for (id, _) in stored.iter().filter(|(id, version)| known.get(id).is_some_and(|known| version > known)) {
                 if let Some(record) = self.get(id).await? {
                     self.publish(&record);

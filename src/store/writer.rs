@@ -1,13 +1,16 @@
 //! Group commit: the changes that arrive during one commit share the next, and so its flush to disk.
 
-use std::sync::Arc;
+use std::{iter, sync::Arc, time::Duration};
 
-use tokio::sync::{mpsc, oneshot};
+use tokio::{
+    sync::{mpsc, oneshot},
+    time::Instant,
+};
 
 use super::{
     Result, Store, StoreError,
     changes::{self, Applied, Change},
-    database::{Database, in_time},
+    database::Database,
 };
 
 const MAX_BATCH: usize = 256;
@@ -15,9 +18,15 @@ const MAX_BATCH: usize = 256;
 /// Or a burst of large results would be too slow to commit, each time that it was tried.
 const MAX_BATCH_BYTES: usize = 8 << 20;
 
+/// After a failure that took this long, all that waits is refused at once rather than batch by batch.
+const SLOW_FAILURE: Duration = Duration::from_secs(1);
+
+type Done = Option<oneshot::Sender<Result<Applied>>>;
+type Queue = mpsc::UnboundedReceiver<Pending>;
+
 pub struct Pending {
     pub change: Change,
-    pub done: Option<oneshot::Sender<Result<Applied>>>,
+    pub done: Done,
 }
 
 impl Store {
@@ -32,36 +41,49 @@ impl Store {
 pub fn spawn(database: Arc<Database>) -> mpsc::UnboundedSender<Pending> {
     let (sender, mut queue) = mpsc::unbounded_channel();
     tokio::spawn(async move {
-        let mut batch: Vec<Pending> = Vec::new();
-        while queue.recv_many(&mut batch, 1).await > 0 {
-            let results = commit(&database, &mut batch, &mut queue).await;
-            for (index, pending) in batch.drain(..).enumerate() {
-                if let Some(done) = pending.done {
-                    let _ = done.send(results.as_ref().map(|applied| applied[index]).map_err(Clone::clone));
-                }
-            }
+        while let Some(first) = queue.recv().await {
+            commit(&database, first, &mut queue).await;
         }
     });
     sender
 }
 
-async fn commit(
-    database: &Database,
-    batch: &mut Vec<Pending>,
-    queue: &mut mpsc::UnboundedReceiver<Pending>,
-) -> Result<Vec<Applied>> {
-    let writing = database.write().await;
-    // What came during the wait joins in. If the store is down, all of it is refused at once rather than in turn.
-    let mut bytes: usize = batch.iter().map(|pending| pending.change.bytes()).sum();
-    while (writing.is_err() || (batch.len() < MAX_BATCH && bytes < MAX_BATCH_BYTES))
+async fn commit(database: &Database, first: Pending, queue: &mut Queue) {
+    let began = Instant::now();
+    let turn = database.turn().await;
+    let (changes, waiting) = gather(first, queue);
+    let committed = async {
+        turn?.commit(|mut writing| Box::pin(async move { changes::apply(&mut writing, &changes).await })).await
+    };
+    match committed.await {
+        Ok(applied) => iter::zip(waiting, applied).for_each(|(done, applied)| tell(done, Ok(applied))),
+        Err(error) => {
+            // Counted first, so that those who try again on hearing of this failure get their try.
+            let untried = if began.elapsed() >= SLOW_FAILURE { queue.len() } else { 0 };
+            waiting.into_iter().for_each(|done| tell(done, Err(error.clone())));
+            let refusal = error.without_doubt();
+            let untried = iter::from_fn(|| queue.try_recv().ok()).take(untried);
+            untried.for_each(|pending| tell(pending.done, Err(refusal.clone())));
+        }
+    }
+}
+
+fn gather(first: Pending, queue: &mut Queue) -> (Vec<Change>, Vec<Done>) {
+    let mut bytes = first.change.bytes();
+    let (mut changes, mut waiting) = (vec![first.change], vec![first.done]);
+    while changes.len() < MAX_BATCH
+        && bytes < MAX_BATCH_BYTES
         && let Ok(next) = queue.try_recv()
     {
         bytes += next.change.bytes();
-        batch.push(next);
+        changes.push(next.change);
+        waiting.push(next.done);
     }
-    let mut writing = writing?;
-    let changes: Vec<_> = batch.iter().map(|pending| &pending.change).collect();
-    let applied = in_time(changes::apply(writing.connection(), &changes)).await?;
-    writing.commit().await?;
-    Ok(applied)
+    (changes, waiting)
+}
+
+fn tell(done: Done, result: Result<Applied>) {
+    if let Some(done) = done {
+        let _ = done.send(result);
+    }
 }

@@ -70,7 +70,9 @@ fn each_folder_imports_only_from_those_below() {
 #[test]
 fn sql_stays_in_the_store_and_serving_in_the_server() {
     for (folder, path, source) in sources() {
-        for (used, home) in [("sqlx::", "store"), ("axum::", "server"), ("ServerHandler", "server")] {
+        for (used, home) in
+            [("sqlx::", "store"), ("rusqlite::", "store"), ("axum::", "server"), ("ServerHandler", "server")]
+        {
             assert!(folder == home || !source.contains(used), "src/{path} uses {used}");
         }
     }

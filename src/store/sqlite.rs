@@ -1,0 +1,190 @@
+//! SQLite. Its calls block, so each read, and each whole transaction, is one trip to a thread of its own.
+
+use std::{
+    fs, io, iter,
+    panic::{AssertUnwindSafe, catch_unwind},
+    path::{Path, PathBuf},
+    sync::{
+        Arc,
+        mpsc::{self, Sender},
+    },
+    thread,
+    time::{Duration, Instant},
+};
+
+use rusqlite::{
+    CachedStatement, Connection, ErrorCode, OpenFlags, ToSql, params_from_iter,
+    types::{ToSqlOutput, ValueRef},
+};
+use tokio::sync::oneshot;
+use tokio_util::task::TaskTracker;
+
+use super::{
+    Result, StoreError,
+    sql::{Columns, Template, Value, placeholders},
+};
+use crate::domain::Mutex;
+
+/// How long another process may keep the file locked.
+const BUSY_FOR: Duration = Duration::from_secs(8);
+
+/// `synchronous = FULL` makes each commit reach the disk. Fewer checkpoints write a busy index page fewer times.
+const SETUP: &str = "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; \
+    PRAGMA foreign_keys = ON; PRAGMA wal_autocheckpoint = 8000; PRAGMA journal_size_limit = 67108864; \
+    PRAGMA temp_store = MEMORY";
+
+const KEPT_STATEMENTS: usize = 64;
+
+type Job = Box<dyn FnOnce(&mut Seat) + Send>;
+
+/// Threads with a connection each, which take jobs in the order they came.
+pub struct Pool {
+    /// None once it is closed.
+    jobs: Mutex<Option<Sender<Job>>>,
+    threads: TaskTracker,
+}
+
+/// One thread's connection, opened when it is first needed.
+struct Seat {
+    path: PathBuf,
+    connection: Option<Connection>,
+}
+
+impl Pool {
+    pub fn start(path: &Path, size: u32) -> io::Result<Self> {
+        let ((jobs, queue), threads) = (mpsc::channel::<Job>(), TaskTracker::new());
+        let queue = Arc::new(Mutex::new(queue));
+        for _ in 0..size {
+            let (queue, alive) = (queue.clone(), threads.token());
+            let mut seat = Seat { path: path.into(), connection: None };
+            thread::Builder::new().name("sqlite".into()).spawn(move || {
+                for job in iter::from_fn(|| queue.lock().recv().ok()) {
+                    // A job that panics fails alone.
+                    let _ = catch_unwind(AssertUnwindSafe(|| job(&mut seat)));
+                }
+                drop((seat, alive));
+            })?;
+        }
+        Ok(Self { jobs: Mutex::new(Some(jobs)), threads })
+    }
+
+    /// Work that has begun goes on if this is dropped. Work that has not never does.
+    pub async fn run<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&mut Connection) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let (tell, told) = oneshot::channel();
+        let job: Job = Box::new(|seat| {
+            if !tell.is_closed() {
+                let _ = tell.send(seat.run(work));
+            }
+        });
+        let is_queued = self.jobs.lock().as_ref().is_some_and(|jobs| jobs.send(job).is_ok());
+        if !is_queued {
+            return Err(StoreError::Unavailable("it has been closed".into()));
+        }
+        told.await.unwrap_or_else(|_| Err(StoreError::InDoubt("its thread gave no answer".into())))
+    }
+
+    /// The last connection to close folds the journal into the file.
+    pub async fn close(&self) {
+        self.jobs.lock().take();
+        self.threads.close();
+        self.threads.wait().await;
+    }
+}
+
+impl Seat {
+    fn run<T>(&mut self, work: impl FnOnce(&mut Connection) -> Result<T>) -> Result<T> {
+        let mut connection = self.connection.take().map_or_else(|| open(&self.path), Ok)?;
+        let result = work(&mut connection);
+        // One that could not roll its transaction back is closed.
+        self.connection = connection.is_autocommit().then_some(connection);
+        result
+    }
+}
+
+pub fn transaction<T>(connection: &mut Connection, work: impl FnOnce(&mut Connection) -> Result<T>) -> Result<T> {
+    execute(connection, "BEGIN IMMEDIATE", &[])?;
+    let commit = |connection: &_| execute(connection, "COMMIT", &[]).map_err(StoreError::in_doubt);
+    let done = work(connection).and_then(|done| commit(connection).map(|_| done));
+    if !connection.is_autocommit() {
+        let _ = execute(connection, "ROLLBACK", &[]);
+    }
+    done
+}
+
+pub fn execute(connection: &Connection, sql: &str, values: &[Value]) -> Result<u64> {
+    Ok(prepare(connection, sql)?.execute(params_from_iter(values))? as u64)
+}
+
+pub fn rows<T: Columns>(connection: &Connection, sql: &str, values: &[Value]) -> Result<Vec<T>> {
+    let mut statement = prepare(connection, sql)?;
+    Ok(statement.query_map(params_from_iter(values), |row| T::try_from(row))?.collect::<rusqlite::Result<_>>()?)
+}
+
+/// One call to a statement: one for many would first copy each page that it changes, to be able to undo itself.
+pub fn for_each<const N: usize>(
+    connection: &Connection,
+    template: &Template,
+    calls: &[[Value; N]],
+) -> Result<Vec<bool>> {
+    let sql = match template {
+        Template::Insert { columns } => {
+            format!("INSERT INTO hookgate_calls ({columns}) VALUES {} ON CONFLICT DO NOTHING", placeholders(1, N))
+        }
+        Template::Update { set, condition } => format!("UPDATE hookgate_calls SET {set} WHERE {condition}"),
+    };
+    let mut statement = prepare(connection, &sql)?;
+    calls.iter().map(|values| Ok(statement.execute(params_from_iter(values))? == 1)).collect()
+}
+
+/// SQLite takes `$2` for a name, and would number it by where it first stands.
+fn prepare<'c>(connection: &'c Connection, sql: &str) -> rusqlite::Result<CachedStatement<'c>> {
+    connection.prepare_cached(&sql.replace('$', "?"))
+}
+
+fn open(path: &Path) -> rusqlite::Result<Connection> {
+    let flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX;
+    let (connection, began) = (Connection::open_with_flags(path, flags)?, Instant::now());
+    connection.busy_timeout(BUSY_FOR)?;
+    connection.set_prepared_statement_cache_capacity(KEPT_STATEMENTS);
+    // Of two processes that give a new file its journal mode at once, one is told "busy" without any wait.
+    while let Err(error) = connection.execute_batch(SETUP) {
+        if error.sqlite_error_code() != Some(ErrorCode::DatabaseBusy) || began.elapsed() >= BUSY_FOR {
+            return Err(error);
+        }
+        thread::sleep(Duration::from_millis(10));
+    }
+    Ok(connection)
+}
+
+/// Records hold arguments and results. SQLite gives its journal files the mode of the main file.
+pub fn create_private(path: &Path) -> io::Result<()> {
+    let (mut folder, mut file) = (fs::DirBuilder::new(), fs::OpenOptions::new());
+    #[cfg(unix)]
+    {
+        use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt, PermissionsExt};
+        folder.mode(0o700);
+        file.mode(0o600);
+        // A restored copy often has a wider mode. One that belongs to another user is left as it is.
+        if path.is_file() {
+            let _ = fs::set_permissions(path, fs::Permissions::from_mode(0o600));
+        }
+    }
+    path.parent().map_or(Ok(()), |parent| folder.recursive(true).create(parent))?;
+    // Only ever `create_new`: closing a handle to a file in use would drop SQLite's locks on it.
+    match file.write(true).create_new(true).open(path) {
+        Err(error) if error.kind() != io::ErrorKind::AlreadyExists => Err(error),
+        _ => Ok(()),
+    }
+}
+
+impl ToSql for Value<'_> {
+    fn to_sql(&self) -> rusqlite::Result<ToSqlOutput<'_>> {
+        Ok(ToSqlOutput::Borrowed(match self {
+            Self::Text(text) => text.as_deref().into(),
+            Self::Integer(number) => number.map_or(ValueRef::Null, ValueRef::Integer),
+        }))
+    }
+}
