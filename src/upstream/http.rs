@@ -1,6 +1,6 @@
 //! One HTTP exchange, and what is known when it breaks.
 
-use std::{error::Error, sync::OnceLock, time::Duration};
+use std::{error::Error, sync::LazyLock, time::Duration};
 
 use bytes::Bytes;
 use http::{HeaderMap, HeaderValue, Request, Response, header::USER_AGENT, uri::Scheme};
@@ -24,41 +24,37 @@ const CONNECT_WITHIN: Duration = Duration::from_secs(5);
 
 type Pool<C> = Client<C, Full<Bytes>>;
 
-/// Follows no redirect, and repeats only a request of which nothing was written.
-#[derive(Default)]
-pub struct Http {
-    /// Made on first use, as reading the system's certificates would be most of the start-up time.
-    tls: OnceLock<Result<Pool<HttpsConnector<HttpConnector>>, String>>,
-}
-
 pub enum Broken {
     BeforeSending(String),
     AfterSending(String),
     TooLarge,
 }
 
+/// Made on first use, as reading the system's certificates would be most of the start-up time.
+static TLS: LazyLock<Result<HttpsConnector<HttpConnector>, String>> = LazyLock::new(tls);
+
+// For each thread, so that a call and its connection stay on the same core.
 thread_local! {
-    /// One for each thread, so that a call and its connection stay on the same core.
     static PLAIN: Pool<HttpConnector> = pool(tcp());
+    static SECURE: Result<Pool<HttpsConnector<HttpConnector>>, String> = TLS.clone().map(pool);
 }
 
-impl Http {
-    pub async fn exchange(&self, request: Request<Full<Bytes>>) -> Result<Response<Bytes>, Broken> {
-        collect(self.open(request).await?).await
-    }
+pub async fn exchange(request: Request<Full<Bytes>>) -> Result<Response<Bytes>, Broken> {
+    collect(open(request).await?).await
+}
 
-    /// The answer's head, with its body still to come.
-    pub async fn open(&self, request: Request<Full<Bytes>>) -> Result<Response<Limited<Incoming>>, Broken> {
-        let sent = if request.uri().scheme() == Some(&Scheme::HTTPS) {
-            self.tls.get_or_init(tls_pool).as_ref().map_err(|why| Broken::BeforeSending(why.clone()))?.request(request)
-        } else {
-            PLAIN.with(|plain| plain.request(request))
-        };
-        match sent.await {
-            Ok(response) => Ok(response.map(|body| Limited::new(body, MAX_RESULT_SIZE))),
-            Err(error) if error.is_connect() => Err(Broken::BeforeSending(root_cause(&error).to_string())),
-            Err(error) => Err(Broken::after_sending(&error)),
-        }
+/// The answer's head, with its body still to come. Follows no redirect, and repeats only a request of which nothing
+/// was written.
+pub async fn open(request: Request<Full<Bytes>>) -> Result<Response<Limited<Incoming>>, Broken> {
+    let sent = if request.uri().scheme() == Some(&Scheme::HTTPS) {
+        SECURE.with(|secure| Ok(secure.as_ref().map_err(|why| Broken::BeforeSending(why.clone()))?.request(request)))?
+    } else {
+        PLAIN.with(|plain| plain.request(request))
+    };
+    match sent.await {
+        Ok(response) => Ok(response.map(|body| Limited::new(body, MAX_RESULT_SIZE))),
+        Err(error) if error.is_connect() => Err(Broken::BeforeSending(root_cause(&error).to_string())),
+        Err(error) => Err(Broken::after_sending(&error)),
     }
 }
 
@@ -113,9 +109,9 @@ fn tcp() -> HttpConnector {
 }
 
 #[expect(deprecated, reason = "its successor takes a provider, which only a dependency on rustls could name")]
-fn tls_pool() -> Result<Pool<HttpsConnector<HttpConnector>>, String> {
+fn tls() -> Result<HttpsConnector<HttpConnector>, String> {
     let builder = HttpsConnectorBuilder::new().try_with_platform_verifier().map_err(|error| error.to_string())?;
-    Ok(pool(builder.https_only().enable_http1().wrap_connector(tcp())))
+    Ok(builder.https_only().enable_http1().wrap_connector(tcp()))
 }
 
 fn pool<C: Connect + Clone>(connector: C) -> Pool<C> {

@@ -18,7 +18,7 @@ use std::time::Duration;
 
 use tokio::time::{Instant, sleep};
 
-use self::{http::Http, mcp::Sessions};
+use self::mcp::Sessions;
 pub use self::{
     mcp::RemoteTool,
     payload::{Body, MAX_RESULT_SIZE},
@@ -61,7 +61,6 @@ enum Attempt {
 
 #[derive(Default)]
 pub struct Upstreams {
-    http: Http,
     sessions: Sessions,
 }
 
@@ -98,7 +97,7 @@ impl Upstreams {
             Ok(built) => built,
             Err(fault) => return Attempt::Over(Outcome::NotSent(fault)),
         };
-        match self.http.exchange(request).await {
+        match http::exchange(request).await {
             Ok(response) => answer::read(sending, &path, &response),
             Err(broken) => broken.into_attempt(&sending.upstream.name),
         }

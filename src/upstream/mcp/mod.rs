@@ -61,7 +61,7 @@ fn key(upstream: &Upstream) -> String {
 
 impl Upstreams {
     pub(super) async fn call_mcp(&self, sending: &Sending<'_>, tool: &str) -> Attempt {
-        let link = Link { http: &self.http, upstream: sending.upstream };
+        let link = Link { upstream: sending.upstream };
         // A call that the handshake delayed past its time must not go out after all.
         let session = match timeout_at(sending.retry_until, self.sessions.get(&link, sending.redactor)).await {
             Ok(Ok(session)) => session,
@@ -86,7 +86,7 @@ impl Upstreams {
 
     /// Every tool that an MCP upstream lists, asked in a session of its own.
     pub async fn mcp_tools(&self, upstream: &Upstream, redactor: &Redactor) -> Result<Vec<RemoteTool>, Trouble> {
-        let link = Link { http: &self.http, upstream };
+        let link = Link { upstream };
         in_time(async {
             let session = Session::greet(&link, redactor).await?;
             let tools = session.tools(&link, redactor).await;

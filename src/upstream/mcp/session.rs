@@ -152,7 +152,7 @@ async fn refuse_webhook(link: &Link<'_>) -> Result<(), Trouble> {
         return Ok(());
     }
     // Asked for a method that it lacks, n8n answers in a way that no other server does.
-    match preflight(link.http, link.upstream, url.clone(), &Method::DELETE).await {
+    match preflight(link.upstream, url.clone(), &Method::DELETE).await {
         Ok(methods) if methods.iter().any(|method| method == "POST") => Err(Trouble::WrongServer(
             "There is no MCP server at this URL, but an n8n webhook. An MCP Server Trigger's URL has /mcp/.".into(),
         )),

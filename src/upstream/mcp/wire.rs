@@ -17,7 +17,7 @@ use sse_stream::SseStream;
 use super::headers::SESSION_ID;
 use crate::{
     domain::Upstream,
-    upstream::http::{Broken, Http, collect, headers_for},
+    upstream::http::{Broken, collect, headers_for, open},
 };
 
 const EVENT_STREAM: &str = "text/event-stream";
@@ -28,7 +28,6 @@ const SHORTEST_PAUSE: Duration = Duration::from_millis(100);
 const LONGEST_PAUSE: Duration = Duration::from_secs(10);
 
 pub struct Link<'a> {
-    pub http: &'a Http,
     pub upstream: &'a Upstream,
 }
 
@@ -152,7 +151,7 @@ impl Link<'_> {
         all.insert(ACCEPT, HeaderValue::from_static("application/json, text/event-stream"));
         all.extend(message.map(|_| (CONTENT_TYPE, HeaderValue::from_static("application/json"))));
         all.extend(headers.clone());
-        self.http.open(request).await
+        open(request).await
     }
 }
 

@@ -28,7 +28,7 @@ pub use self::{
 };
 use super::{
     Redactor, Trouble, Upstreams,
-    http::{Http, headers_for},
+    http::{exchange, headers_for},
     request::API_KEY,
     route::in_path,
     trouble::in_time,
@@ -81,7 +81,7 @@ impl Upstreams {
     pub async fn methods_at(&self, upstream: &Upstream, route: &Route) -> Result<Vec<String>, Trouble> {
         let sample = route.path.iter().map(|piece| if let Piece::Literal(text) = piece { text } else { "0" });
         let url = format!("{}/{}/{}", upstream.url, upstream.webhook_prefix, sample.collect::<String>());
-        preflight(&self.http, upstream, url, &route.method).await
+        preflight(upstream, url, &route.method).await
     }
 
     async fn ask_api<T: DeserializeOwned>(
@@ -92,7 +92,7 @@ impl Upstreams {
     ) -> Result<T, Trouble> {
         let key = upstream.api_key.as_ref().ok_or_else(|| Trouble::Unauthorized("It has no `api_key`.".into()))?;
         let url = format!("{}/api/v1/{path}", upstream.url);
-        let response = look(&self.http, request(upstream, Method::GET, url).header(API_KEY, key.expose())).await?;
+        let response = look(request(upstream, Method::GET, url).header(API_KEY, key.expose())).await?;
         let no_api =
             |status| Trouble::WrongServer(format!("What answers under /api/v1 (with {status}) is not n8n's API."));
         match response.status().as_u16() {
@@ -108,17 +108,12 @@ impl Upstreams {
     }
 }
 
-pub(super) async fn preflight(
-    http: &Http,
-    upstream: &Upstream,
-    url: String,
-    method: &Method,
-) -> Result<Vec<String>, Trouble> {
+pub(super) async fn preflight(upstream: &Upstream, url: String, method: &Method) -> Result<Vec<String>, Trouble> {
     // n8n looks the webhook up by the method that is named.
     let preflight = request(upstream, Method::OPTIONS, url)
         .header(ORIGIN, "http://hookgate.invalid")
         .header(ACCESS_CONTROL_REQUEST_METHOD, method.as_str());
-    let response = look(http, preflight).await?;
+    let response = look(preflight).await?;
     let allowed = response.headers().get(ACCESS_CONTROL_ALLOW_METHODS).and_then(|value| value.to_str().ok());
     // Only the handler of webhooks puts OPTIONS first. The rest of n8n, and many a proxy, allow any preflight.
     let listed = allowed.and_then(|allowed| allowed.strip_prefix("OPTIONS"));
@@ -136,10 +131,10 @@ pub(super) async fn preflight(
     }
 }
 
-async fn look(http: &Http, request: Builder) -> Result<Response<Bytes>, Trouble> {
+async fn look(request: Builder) -> Result<Response<Bytes>, Trouble> {
     let unfit = |error| Trouble::WrongServer(format!("No request can be built from its settings: {error}."));
     let request = request.body(Full::default()).map_err(unfit)?;
-    let response = in_time(async { Ok(http.exchange(request).await?) }).await?;
+    let response = in_time(async { Ok(exchange(request).await?) }).await?;
     Trouble::of_any(&response).map_or(Ok(response), Err)
 }
 
