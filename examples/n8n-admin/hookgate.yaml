@@ -87,7 +87,7 @@ tools:
     title: Run a workflow
     description: >-
       Starts a published workflow that is set to "Available in MCP", and returns the execution's id without waiting.
-      Follow it with get_workflow_status. Status "error" means that it did not start.
+      Follow it with get_workflow_status.
     upstream: n8n_mcp
     mcp: execute_workflow
     scopes: [n8n:execute]
@@ -101,7 +101,7 @@ tools:
           For a Webhook node {"webhookData": {"method": "POST", "body": {…}}}, for a form {"formData": {…}}, for a chat
           {"chatInput": "…"}. None for a schedule
     fixed: { executionMode: production }
-    jq: "{executionId, status, error}"
+    jq: "{executionId, status}"
 
   cancel_workflow:
     title: Cancel a run

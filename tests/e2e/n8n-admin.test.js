@@ -4,7 +4,7 @@ import { randomUUID } from "node:crypto";
 import { once } from "node:events";
 import { createServer } from "node:http";
 import { after, before, describe, it } from "node:test";
-import { startExample } from "./support/hookgate.js";
+import { startExample, startHookgate } from "./support/hookgate.js";
 import { call, callMeta, legacyClient } from "./support/mcp.js";
 import { sharedN8n } from "./support/shared-n8n.js";
 import { randomHex, waitFor } from "./support/system.js";
@@ -86,6 +86,30 @@ describe("examples/n8n-admin", () => {
     assert.equal((await ask("cancel_workflow", { executionId })).status, "canceled");
 
     await reaches(executionId, "canceled");
+  });
+
+  it("says that a workflow did not start, though n8n's answer is no error", async () => {
+    const result = await call(admin, "execute_workflow", { workflowId: randomHex() });
+
+    assert.partialDeepStrictEqual(callMeta(result), { state: "failed", code: "workflow_failed" });
+    assert.match(result.content[0].text, /not found/i);
+  });
+
+  it("says what n8n's other tools fail at in the same way", async () => {
+    const names = ["publish_workflow", "unpublish_workflow", "test_workflow", "get_workflow_execution"];
+    const tool = (mcp) => [mcp, { description: mcp, upstream: "own", mcp, input_schema: { type: "object", additionalProperties: true } }];
+    const own = { type: "mcp", url: `${n8n.url}/mcp-server/http`, headers: { Authorization: `Bearer ${n8n.mcpToken}` } };
+    const key = randomHex();
+    const catalog = { upstreams: { own }, clients: { admin: { key, tools: ["*"] } }, tools: Object.fromEntries(names.map(tool)) };
+    await using other = await startHookgate({ catalog });
+    await using client = await legacyClient(`${other.url}/mcp`, key);
+    const more = { test_workflow: { pinData: {} }, get_workflow_execution: { executionId: "1" } };
+
+    for (const name of names) {
+      const result = await call(client, name, { workflowId: randomHex(), ...more[name] });
+      assert.equal(callMeta(result).state, "failed", name);
+      assert.match(result.content[0].text, /The tool failed: Workflow.* not found/i);
+    }
   });
 
   it("says that an execution does not exist", async () => {

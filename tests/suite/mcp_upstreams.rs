@@ -129,6 +129,24 @@ async fn n8n_giving_up_on_its_worker_is_no_failure_of_the_tool() {
 }
 
 #[tokio::test]
+async fn n8ns_own_tools_fail_without_saying_is_error() {
+    let not_started = json!({ "executionId": null, "status": "error", "error": "No such workflow" });
+    let cases = [
+        ("execute_workflow", not_started.clone(), State::Failed),
+        ("publish_workflow", json!({ "success": false, "error": "No trigger" }), State::Failed),
+        ("publish_workflow", json!({ "success": true }), State::Succeeded),
+        ("test_workflow", json!({ "executionId": "7", "status": "error", "error": "A node threw" }), State::Succeeded),
+        ("book", not_started, State::Succeeded),
+    ];
+    for (tool, output, state) in cases {
+        let (_server, sender) =
+            serving(move |it| Answer::json(reply(it, json!({ "structuredContent": output })))).await;
+
+        assert_eq!(sender.write(&Target::Mcp(tool.into()), "agent", &json!({})).await.state(), state, "{tool}");
+    }
+}
+
+#[tokio::test]
 async fn a_handshake_that_hangs_sends_no_call() {
     let (server, mut sender) = serving(echo).await;
     let _hold = server.hold();

@@ -33,6 +33,15 @@ const GAVE_UP: [ErrorCode; 2] = [ErrorCode(-32000), ErrorCode(-32001)];
 /// n8n in queue mode stops waiting after two minutes, while the worker goes on.
 const WORKER_TIMEOUT: &str = "Worker tool execution timeout";
 
+/// Tools of n8n's instance-level server that fail without `isError`. They give an `error`, and this field is null or false.
+const QUIET_FAILURES: [(&str, &str); 5] = [
+    ("execute_workflow", "executionId"),
+    ("test_workflow", "executionId"),
+    ("get_workflow_execution", "execution"),
+    ("publish_workflow", "success"),
+    ("unpublish_workflow", "success"),
+];
+
 pub enum Reading {
     Of(Attempt),
     /// Nothing ran, and a new handshake may help.
@@ -80,12 +89,21 @@ fn result(sending: &Sending, Reply { mut result, source, .. }: Reply) -> Outcome
     }
     fields.entry("content").or_insert(Value::Array(Vec::new()));
     sending.redactor.json(&mut result, &source);
+    if let Some(error) = quiet_failure(sending.target, &result["structuredContent"]) {
+        return Outcome::workflow_failed(format!("The tool failed: {}", excerpt(error)), None);
+    }
     match outcome_of(Payload::ToolResult(result), sending.arguments) {
         Outcome::Failed { fault, .. } if fault.message.contains(WORKER_TIMEOUT) => {
             Outcome::Unknown(Code::Timeout.because("n8n stopped waiting for its worker, which may still run the tool."))
         }
         outcome => outcome,
     }
+}
+
+fn quiet_failure<'a>(target: &Target, output: &'a Value) -> Option<&'a str> {
+    let Target::Mcp(tool) = target else { return None };
+    let (_, field) = QUIET_FAILURES.iter().find(|(name, _)| name == tool)?;
+    output["error"].as_str().filter(|_| matches!(output.get(field), Some(Value::Null | Value::Bool(false))))
 }
 
 fn without_reply(sending: &Sending, response: &Response<Bytes>) -> Reading {
