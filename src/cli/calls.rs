@@ -104,8 +104,12 @@ impl Action {
         let record = match self {
             Self::List { state, tool, caller, before, limit } => {
                 let found = calls.store.list(&Filter { state, tool, caller, before }, limit as usize).await?;
-                let views: Vec<_> = found.iter().map(|record| View::of(record)).collect();
-                return Ok(if as_json { serde_json::to_string_pretty(&views)? } else { records::table(&found) });
+                if !as_json {
+                    return Ok(records::table(&found.calls));
+                }
+                let records = calls.store.records_of(found.calls).await?;
+                let views: Vec<_> = records.iter().map(|record| View::of(record)).collect();
+                return Ok(serde_json::to_string_pretty(&views)?);
             }
             Self::Show { id } => calls.record(&id).await?,
             Self::Approve(target) => act(target, Act::Approve).await?,

@@ -1,19 +1,20 @@
 //! Call records, for a terminal.
 
-use std::sync::Arc;
+use crate::{
+    domain::{Outcome, Payload, Record, text::visible},
+    store::{Store, Summary},
+};
 
-use crate::domain::{Outcome, Payload, Record, text::visible};
-
-pub fn table(records: &[Arc<Record>]) -> String {
-    if records.is_empty() {
+pub fn table(calls: &[Summary]) -> String {
+    if calls.is_empty() {
         return "No calls.".into();
     }
-    let row = |record: &Arc<Record>| {
-        let Record { id, created_at, state, tool, caller, .. } = &**record;
-        [id.clone(), created_at.to_string(), state.to_string(), tool.clone(), caller.id()]
+    let row = |Summary { id, state, tool, caller, .. }: &Summary| {
+        let made = Store::time_of(id).map(|at| at.to_string()).unwrap_or_default();
+        [id.clone(), made, state.to_string(), tool.clone(), caller.clone()]
     };
     let heads = ["ID", "MADE", "STATE", "TOOL", "CALLER"].map(String::from);
-    let rows: Vec<_> = [heads].into_iter().chain(records.iter().map(row)).collect();
+    let rows: Vec<_> = [heads].into_iter().chain(calls.iter().map(row)).collect();
     let widths = [0, 1, 2, 3, 4].map(|column| rows.iter().map(|row| row[column].len()).max().unwrap_or(0));
     let line = |row: &[String; 5]| {
         let cells = row.iter().zip(widths).map(|(cell, width)| format!("{cell:width$}  "));

@@ -27,11 +27,15 @@ use crate::{
     call::Act,
     catalog::Operator,
     domain::{Verdict, view::View},
+    store::Page,
 };
 
 const PARAMETERS: [&str; 5] = ["state", "tool", "caller", "before", "limit"];
 const DEFAULT_LIMIT: usize = 50;
 const MAX_LIMIT: usize = 500;
+
+/// Or one request could hold 500 of the largest results in memory.
+const MAX_PAGE_BYTES: usize = 16 << 20;
 
 /// Unknown fields are refused, so that `{"approved": false}` cannot approve.
 #[derive(Deserialize)]
@@ -98,9 +102,11 @@ async fn list(
     let limit = limit.ok_or_else(|| bad_request(format!("`limit` must be a number from 1 to {MAX_LIMIT}.")))?;
     let filter = operators::filter(&query)?;
 
-    let found = if desk.calls.uses_store() { desk.calls.store.list(&filter, limit + 1).await? } else { Vec::new() };
-    let calls: Vec<_> = found.iter().take(limit).map(|record| View::of(record)).collect();
-    let next = (found.len() > limit).then(|| &found[limit - 1].id);
+    let store = &desk.calls.store;
+    let found = if desk.calls.uses_store() { store.list(&filter, limit).await? } else { Page::default() };
+    let Page { calls, next } = found.cut_at(MAX_PAGE_BYTES);
+    let records = store.records_of(calls).await?;
+    let calls: Vec<_> = records.iter().map(|record| View::of(record)).collect();
     Ok(Json(json!({ "calls": calls, "next": next })).into_response())
 }
 

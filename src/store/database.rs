@@ -57,7 +57,9 @@ impl Database {
                 let path = std::path::absolute(path).map_err(unusable)?;
                 sqlite::create_private(&path).map_err(unusable)?;
                 let start = |size| sqlite::Pool::start(&path, size).map(Pool::Sqlite).map_err(unusable);
-                [start(READERS)?, start(1)?]
+                // A reader works rather than waits, so one for each core will do; but a slow list must not stop the rest.
+                let cores = std::thread::available_parallelism().map_or(1, |cores| cores.get() as u32);
+                [start(cores.clamp(2, READERS))?, start(1)?]
             }
             StoreLocation::Postgres(url) => {
                 let options = postgres::probe(url.expose()).await?;

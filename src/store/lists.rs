@@ -8,8 +8,8 @@ use std::sync::Arc;
 use tracing::warn;
 
 use super::{
-    Result, Store, StoreError,
-    queries::{Row, SELECT, record_of},
+    Result, Store,
+    queries::record_of,
     sql::{Columns, Plan, Value},
 };
 use crate::domain::{Moment, Record, State};
@@ -18,8 +18,10 @@ use crate::domain::{Moment, Record, State};
 const SEARCH_ROWS: usize = 4000;
 
 /// Neither database reads a body to tell its length.
-const SELECT_SUMMARY: &str = "SELECT id, state, tool, caller, replays, \
+const SELECT_SUMMARY: &str = "SELECT id, state, tool, caller, replays, last_replay_at, CAST(octet_length(body) AS BIGINT), \
     CASE WHEN octet_length(body) <= 32768 THEN body END FROM hookgate_calls";
+
+type SummaryRow = (String, String, String, String, i64, Option<i64>, i64, Option<String>);
 
 /// Sorts after every id.
 const END: &str = "g";
@@ -41,8 +43,10 @@ pub struct Summary {
     pub tool: String,
     pub caller: String,
     pub replays: i64,
+    /// Of the record as it is stored.
+    pub bytes: usize,
     /// None if it is too large for a list, or damaged.
-    pub record: Option<Record>,
+    pub record: Option<Arc<Record>>,
 }
 
 #[derive(Default)]
@@ -62,30 +66,35 @@ struct Stretch<'a> {
 }
 
 impl Store {
-    /// Searches until it has `limit` records or there are no more.
-    pub async fn list(&self, filter: &Filter, limit: usize) -> Result<Vec<Arc<Record>>> {
-        let (mut found, mut filter) = (Vec::new(), filter.clone());
-        while found.len() < limit
-            && let Some(stretch) = self.stretch(&filter).await?
-        {
-            let wanted = limit - found.len();
-            let (sql, values) = stretch.query(SELECT, wanted);
-            let rows: Vec<Row> = self.rows(sql, &values).await?;
-            filter.before = rows.get(wanted - 1).map(|(id, ..)| id.clone()).or(stretch.floor);
-            // One damaged record must not hide the others.
-            let sound = |row| record_of(row).inspect_err(|error| warn!(%error, "a call is not listed")).ok();
-            found.extend(rows.into_iter().filter_map(sound));
-            if filter.before.is_none() {
-                break;
-            }
+    /// Searches until it has `limit` calls or there are no more.
+    pub async fn list(&self, filter: &Filter, limit: usize) -> Result<Page> {
+        let mut found = self.page(filter, limit).await?;
+        while found.calls.len() < limit && found.next.is_some() {
+            let further = Filter { before: found.next, ..filter.clone() };
+            let Page { calls, next } = self.page(&further, limit - found.calls.len()).await?;
+            found.calls.extend(calls);
+            found.next = next;
         }
         Ok(found)
+    }
+
+    /// Also those that are too large for a list. One damaged record must not hide the others, so it is left out.
+    pub async fn records_of(&self, calls: Vec<Summary>) -> Result<Vec<Arc<Record>>> {
+        let mut records = Vec::new();
+        for call in calls {
+            let record = match call.record {
+                Some(record) => Some(Ok(record)),
+                None => self.row_with("id", &call.id).await?.map(record_of),
+            };
+            records.extend(record.and_then(|it| it.inspect_err(|error| warn!(%error, "a call is not listed")).ok()));
+        }
+        Ok(records)
     }
 
     /// Searches one stretch.
     pub async fn page(&self, filter: &Filter, limit: usize) -> Result<Page> {
         let Some(stretch) = self.stretch(filter).await? else { return Ok(Page::default()) };
-        let (sql, values) = stretch.query(SELECT_SUMMARY, limit + 1);
+        let (sql, values) = stretch.query(limit + 1);
         let page = self.summaries(sql, &values, limit).await?;
         Ok(Page { next: page.next.or(stretch.floor), ..page })
     }
@@ -147,22 +156,42 @@ impl Store {
 
     /// `sql` asks for one row past `limit`, to learn whether there are more.
     async fn summaries(&self, sql: String, values: &[&str], limit: usize) -> Result<Page> {
-        let rows: Vec<(String, String, String, String, i64, Option<String>)> = self.rows(sql, values).await?;
-        let has_more = rows.len() > limit;
+        let rows: Vec<SummaryRow> = self.rows(sql, values).await?;
+        let next = rows.iter().take(limit).next_back().filter(|_| rows.len() > limit).map(|(id, ..)| id.clone());
         let mut calls = Vec::new();
-        for (id, state, tool, caller, replays, body) in rows.into_iter().take(limit) {
-            let state = state.parse().map_err(|_| StoreError::Unusable(format!("the state of {id} is damaged")))?;
-            let record = body.and_then(|body| serde_json::from_str(&body).ok());
-            calls.push(Summary { id, state, tool, caller, replays, record });
+        for (id, state, tool, caller, replays, last_replay_at, bytes, body) in rows.into_iter().take(limit) {
+            let Ok(state) = state.parse() else {
+                warn!(id, "a call is not listed, as its state is damaged");
+                continue;
+            };
+            let record = body.and_then(|body| record_of((id.clone(), body, replays, last_replay_at)).ok());
+            calls.push(Summary { id, state, tool, caller, replays, bytes: bytes as usize, record });
         }
-        Ok(Page { next: calls.last().filter(|_| has_more).map(|last| last.id.clone()), calls })
+        Ok(Page { calls, next })
+    }
+}
+
+impl Page {
+    /// Leaves the calls past `max_bytes` to the next page, but never the first.
+    pub fn cut_at(mut self, max_bytes: usize) -> Self {
+        let mut bytes = 0;
+        let fitting = self.calls.iter().take_while(|call| {
+            bytes += call.bytes;
+            bytes <= max_bytes
+        });
+        let kept = fitting.count().max(1);
+        if kept < self.calls.len() {
+            self.calls.truncate(kept);
+            self.next = self.calls.last().map(|last| last.id.clone());
+        }
+        self
     }
 }
 
 impl Stretch<'_> {
-    fn query(&self, select: &str, limit: usize) -> (String, Vec<&str>) {
+    fn query(&self, limit: usize) -> (String, Vec<&str>) {
         let values = [&self.values[..], &[self.floor.as_deref().unwrap_or_default()]].concat();
         let (condition, order, last) = (&self.condition, &self.order, values.len());
-        (format!("{select} WHERE {condition} AND id >= ${last} ORDER BY {order} LIMIT {limit}"), values)
+        (format!("{SELECT_SUMMARY} WHERE {condition} AND id >= ${last} ORDER BY {order} LIMIT {limit}"), values)
     }
 }

@@ -8,8 +8,6 @@ use super::{
 };
 use crate::domain::{Moment, Record, State};
 
-pub const SELECT: &str = "SELECT id, body, replays, last_replay_at FROM hookgate_calls";
-
 pub type Row = (String, String, i64, Option<i64>);
 
 impl Store {
@@ -67,8 +65,12 @@ impl Store {
     }
 
     async fn record_with(&self, column: &'static str, value: &str) -> Result<Option<Arc<Record>>> {
-        let sql = format!("{SELECT} WHERE {column} = $1");
-        self.database().await?.row(&sql, &values![value]).await?.map(record_of).transpose()
+        self.row_with(column, value).await?.map(record_of).transpose()
+    }
+
+    pub(super) async fn row_with(&self, column: &'static str, value: &str) -> Result<Option<Row>> {
+        let sql = format!("SELECT id, body, replays, last_replay_at FROM hookgate_calls WHERE {column} = $1");
+        self.database().await?.row(&sql, &values![value]).await
     }
 }
 

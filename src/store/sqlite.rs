@@ -188,3 +188,62 @@ impl ToSql for Value<'_> {
         }))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use futures::{FutureExt, future::BoxFuture};
+
+    use super::*;
+
+    async fn pool() -> (Pool, tempfile::TempDir) {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("calls.db");
+        create_private(&path).unwrap();
+        let pool = Pool::start(&path, 1).unwrap();
+        pool.run(|connection| execute(connection, "CREATE TABLE seen (n)", &[])).await.unwrap();
+        (pool, folder)
+    }
+
+    /// Inserts `n`, and commits if `then` lets it.
+    fn insert(pool: &Pool, n: i64, then: impl FnOnce() -> Result<()> + Send + 'static) -> BoxFuture<'_, Result<()>> {
+        let work = move |connection: &mut Connection| {
+            execute(connection, "INSERT INTO seen VALUES ($1)", &[n.into()])?;
+            then()
+        };
+        pool.run(|connection| transaction(connection, work)).boxed()
+    }
+
+    async fn seen(pool: &Pool) -> Vec<(i64,)> {
+        pool.run(|connection| rows(connection, "SELECT n FROM seen", &[])).await.unwrap()
+    }
+
+    /// A claim in doubt is looked for after a later job, so it must not be able to land after that.
+    #[tokio::test]
+    async fn work_that_was_given_up_is_over_before_the_next_begins() {
+        let (pool, _folder) = pool().await;
+        let ((begin, has_begun), (resume, may_resume)) = (oneshot::channel(), oneshot::channel::<()>());
+        let mut stalled = insert(&pool, 1, || {
+            begin.send(()).unwrap();
+            may_resume.blocking_recv().unwrap();
+            Ok(())
+        });
+        assert!((&mut stalled).now_or_never().is_none());
+        has_begun.await.unwrap();
+        assert!(insert(&pool, 2, || Ok(())).now_or_never().is_none());
+        drop(stalled);
+        resume.send(()).unwrap();
+
+        assert_eq!(seen(&pool).await, [(1,)]);
+    }
+
+    #[tokio::test]
+    async fn work_that_fails_or_panics_leaves_nothing_and_stops_no_other() {
+        let (pool, _folder) = pool().await;
+
+        assert!(insert(&pool, 1, || Err(StoreError::NotConfigured)).await.is_err());
+        assert!(insert(&pool, 2, || panic!()).await.is_err());
+        insert(&pool, 3, || Ok(())).await.unwrap();
+
+        assert_eq!(seen(&pool).await, [(3,)]);
+    }
+}

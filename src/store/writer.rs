@@ -87,3 +87,30 @@ fn tell(done: Done, result: Result<Applied>) {
         let _ = done.send(result);
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::{super::changes::Row, *};
+
+    fn batch_sizes(count: usize, bytes_each: usize) -> Vec<usize> {
+        let record = json!({
+            "id": "1", "version": 1, "state": "running", "tool": "note", "definition": "", "given": "", "write": true,
+            "caller": { "identity": { "key": { "client": "agent" } } }, "arguments": { "text": "x".repeat(bytes_each) },
+            "traceparent": "", "key": null, "created_at": 0, "events": [],
+        });
+        let (record, (sender, mut queue)) = (serde_json::from_value(record).unwrap(), mpsc::unbounded_channel());
+        for _ in 0..count {
+            assert!(sender.send(Pending { change: Change::Save(Row::of(&record).unwrap()), done: None }).is_ok());
+        }
+        iter::from_fn(|| Some(gather(queue.try_recv().ok()?, &mut queue).0.len())).collect()
+    }
+
+    #[test]
+    fn a_commit_is_bounded_in_changes_and_in_bytes() {
+        assert_eq!(batch_sizes(300, 10), [256, 44]);
+        assert_eq!(batch_sizes(4, 3 << 20), [3, 1]);
+        assert_eq!(batch_sizes(2, 9 << 20), [1, 1]);
+    }
+}

@@ -2,7 +2,7 @@
 
 use crate::support::*;
 
-on_both_stores!(lists_are_filtered_and_paged, a_mix_of_filters_finds_calls_far_back);
+on_both_stores!(lists_are_filtered_and_paged, a_mix_of_filters_finds_calls_far_back, a_page_of_large_calls_ends_early);
 
 async fn listed(app: &TestApp, query: &str) -> (Vec<String>, Value) {
     let answer = app.api(OPERATOR_KEY, &format!("calls?{query}")).await;
@@ -24,6 +24,26 @@ async fn lists_are_filtered_and_paged(db: Db) {
         assert_eq!(listed(&app, nothing).await.0, [""; 0]);
     }
     assert_eq!(app.api(OPERATOR_KEY, &format!("calls/{}", done.id())).await.message["result"]["run"], 1);
+}
+
+async fn a_page_of_large_calls_ends_early(db: Db) {
+    let app = TestApp::on(db, REFUNDS).await;
+    let mut all = Vec::new();
+    for order in ["A", "B", "C", "D"] {
+        all.push(app.call("refund", json!({ "order": order, "amount": 1 })).await.id().to_owned());
+    }
+    all.sort_by(|a, b| b.cmp(a));
+    // JSON may end in spaces.
+    for (id, megabytes) in all.iter().zip([17, 7, 7, 7]) {
+        let spaces = " ".repeat(megabytes << 20);
+        app.db.execute(&format!("UPDATE hookgate_calls SET body = body || '{spaces}' WHERE id = '{id}'")).await;
+    }
+
+    assert_eq!(listed(&app, "").await, (all[..1].to_vec(), json!(all[0])));
+    assert_eq!(listed(&app, &format!("before={}", all[0])).await, (all[1..3].to_vec(), json!(all[2])));
+    assert_eq!(listed(&app, &format!("before={}", all[2])).await, (all[3..].to_vec(), Value::Null));
+    let printed: Vec<Value> = serde_json::from_str(app.cli(&["calls", "list", "--json"]).await.ok()).unwrap();
+    assert_eq!(printed.iter().map(|call| call["id"].as_str().unwrap()).collect::<Vec<_>>(), all);
 }
 
 async fn a_mix_of_filters_finds_calls_far_back(db: Db) {

@@ -1,11 +1,11 @@
 //! When the store fails, no write goes unrecorded and plain reads go on.
 
-use std::fs;
+use std::{fs, sync::Arc};
 
-use futures::future::join_all;
+use futures::{StreamExt, future::join_all, stream::FuturesUnordered};
 use hookgate::{
-    domain::{Secret, State, StoreLocation},
-    store::Store,
+    domain::{Record, Secret, State, StoreLocation},
+    store::{Applied, Store, StoreError},
 };
 
 use crate::support::*;
@@ -16,6 +16,7 @@ on_both_stores!(
     a_callback_is_told_to_come_again,
     one_from_a_newer_version_is_refused_by_name,
     a_damaged_record_blocks_its_own_key_and_nothing_else,
+    a_slow_failure_is_shared_by_all_that_wait,
 );
 
 const CATALOG: &str = "
@@ -117,7 +118,29 @@ async fn a_damaged_record_blocks_its_own_key_and_nothing_else(db: Db) {
     app.client().outcome_of(&sound).await.has_state("unknown");
     assert_eq!(app.n8n.hits("write"), 2);
     assert_contains(app.cli(&["calls", "list"]).await.ok(), &sound);
+    let listed = app.cli(&["calls", "list", "--json"]).await;
+    assert_contains(listed.ok(), &sound);
+    assert_lacks(listed.ok(), &damaged);
     assert_contains(app.cli(&["calls", "show", &damaged]).await.failure(), &format!("{damaged} is damaged"));
+    app.db.execute(&format!("UPDATE hookgate_calls SET state = '?' WHERE id = '{damaged}'")).await;
+    assert_contains(app.cli(&["calls", "list"]).await.ok(), &sound);
+}
+
+async fn a_slow_failure_is_shared_by_all_that_wait(db: Db) {
+    let app = TestApp::on(db, CATALOG).await;
+    app.call("write", text("pattern")).await.ok();
+    let (store, pattern) = (Store::new(Some(app.db.location())), app.db.records().await.remove(0));
+    store.connect().await.unwrap();
+    let copy = |_| Arc::new(Record { id: Store::new_id(store.now()), key: None, ..pattern.clone() });
+    let records: Vec<_> = (0..600).map(copy).collect();
+
+    let turn = app.db.block_writes().await;
+    let mut claims: FuturesUnordered<_> = records.iter().map(|record| store.claim(record, &[], None)).collect();
+    assert!(claims.next().await.unwrap().is_err());
+    drop(turn);
+
+    assert!(claims.all(async |claim| matches!(claim, Err(StoreError::Unavailable(_)))).await);
+    assert_eq!(store.claim(&records[0], &[], None).await.unwrap(), Applied::Done);
 }
 
 #[tokio::test]

@@ -67,7 +67,7 @@ async fn content(visit: &Visit) -> Result<Markup, Problem> {
 
 async fn card(visit: &Visit, call: &Summary) -> Markup {
     let (id, url, mut shown) = (&call.id, visit.call_url(&call.id), Shown::within(ROOM));
-    let record = call.record.as_ref();
+    let record = call.record.as_deref();
     let arguments = record.map(|record| shown.arguments(&record.arguments, visit.tool_of(record)));
     let standing = match record {
         Some(record) => visit.standing(record).await,

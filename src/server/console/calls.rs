@@ -127,7 +127,7 @@ fn table(visit: &Visit, calls: &[&Summary]) -> Markup {
 }
 
 fn row(visit: &Visit, call: &Summary) -> Markup {
-    let record = call.record.as_ref();
+    let record = call.record.as_deref();
     html! {
         tr {
             td {
