@@ -103,11 +103,12 @@ impl Action {
         };
         let record = match self {
             Self::List { state, tool, caller, before, limit } => {
-                let found = calls.store.list(&Filter { state, tool, caller, before }, limit as usize).await?;
+                let filter = Filter { state, tool, caller, before };
+                let found = calls.store.list(&filter, limit as usize).await?;
                 if !as_json {
                     return Ok(records::table(&found.calls));
                 }
-                let records = calls.store.records_of(found.calls).await?;
+                let records = calls.store.records_of(&filter, found.calls).await?;
                 let views: Vec<_> = records.iter().map(|record| View::of(record)).collect();
                 return Ok(serde_json::to_string_pretty(&views)?);
             }

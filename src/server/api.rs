@@ -105,7 +105,7 @@ async fn list(
     let store = &desk.calls.store;
     let found = if desk.calls.uses_store() { store.list(&filter, limit).await? } else { Page::default() };
     let Page { calls, next } = found.cut_at(MAX_PAGE_BYTES);
-    let records = store.records_of(calls).await?;
+    let records = store.records_of(&filter, calls).await?;
     let calls: Vec<_> = records.iter().map(|record| View::of(record)).collect();
     Ok(Json(json!({ "calls": calls, "next": next })).into_response())
 }

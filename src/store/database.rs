@@ -5,11 +5,14 @@ use std::time::Duration;
 
 use futures::{FutureExt, future::BoxFuture};
 use sqlx::{PgConnection, PgPool, PgTransaction};
-use tokio::sync::{Mutex, MutexGuard};
+use tokio::{
+    sync::{Mutex, MutexGuard},
+    time::timeout,
+};
 
 use super::{
     Result, StoreError,
-    error::{in_time, in_time_or_doubt},
+    error::{ANSWER_WITHIN, in_time},
     postgres,
     sql::{Columns, Plan, Template, Value, owned},
     sqlite,
@@ -75,7 +78,7 @@ impl Database {
             Pool::Sqlite(pool) => {
                 let (sql, values) = (sql.to_owned(), owned(values));
                 let read = move |connection: &mut _| sqlite::rows(connection, &sql, &values);
-                in_time(pool.run(read)).await
+                pool.run(ANSWER_WITHIN, read).await.map_err(StoreError::without_doubt)
             }
             // Boxed, or each call that may read would carry the room for PostgreSQL's protocol.
             Pool::Postgres(pool) => {
@@ -89,7 +92,7 @@ impl Database {
     }
 
     pub async fn turn(&self) -> Result<Turn<'_>> {
-        let turn = self.turn.lock().await;
+        let turn = timeout(ANSWER_WITHIN, self.turn.lock()).await?;
         let writer = match &self.writers {
             Pool::Sqlite(pool) => Writer::Sqlite(pool),
             Pool::Postgres(pool) => Writer::Postgres(in_time(postgres::begin(pool)).await?),
@@ -122,7 +125,7 @@ impl Database {
             close(&self.readers).await;
             close(&self.writers).await;
         };
-        let _ = tokio::time::timeout(CLOSE_WITHIN, both).await;
+        let _ = timeout(CLOSE_WITHIN, both).await;
     }
 }
 
@@ -132,17 +135,25 @@ impl Turn<'_> {
         self,
         work: impl for<'c> FnOnce(Writing<'c>) -> BoxFuture<'c, Result<T>> + Send + 'static,
     ) -> Result<T> {
+        self.commit_within(ANSWER_WITHIN, work).await
+    }
+
+    pub async fn commit_within<T: Send + 'static>(
+        self,
+        limit: Duration,
+        work: impl for<'c> FnOnce(Writing<'c>) -> BoxFuture<'c, Result<T>> + Send + 'static,
+    ) -> Result<T> {
         match self.writer {
             Writer::Sqlite(pool) => {
                 let work = |connection: &mut _| {
                     let waited =
-                        || Err(StoreError::Unusable("a transaction waited for something else than SQLite".into()));
+                        || Err(StoreError::Unusable("a transaction waited for something other than SQLite".into()));
                     work(Writing::Sqlite(connection)).now_or_never().unwrap_or_else(waited)
                 };
-                in_time_or_doubt(pool.run(|connection| sqlite::transaction(connection, work))).await
+                pool.run(limit, |connection| sqlite::transaction(connection, work)).await
             }
             Writer::Postgres(mut transaction) => {
-                let done = work(Writing::Postgres(&mut transaction)).await?;
+                let done = timeout(limit, work(Writing::Postgres(&mut transaction))).await??;
                 in_time(transaction.commit()).await.map_err(StoreError::in_doubt)?;
                 Ok(done)
             }
@@ -155,14 +166,14 @@ impl Writing<'_> {
     pub async fn execute(&mut self, sql: &str, values: &[Value<'_>]) -> Result<u64> {
         match self {
             Self::Sqlite(connection) => sqlite::execute(connection, sql, values),
-            Self::Postgres(connection) => in_time(postgres::execute(connection, sql, values)).await,
+            Self::Postgres(connection) => postgres::execute(connection, sql, values).await,
         }
     }
 
     pub async fn rows<T: Columns>(&mut self, sql: &str, values: &[Value<'_>]) -> Result<Vec<T>> {
         match self {
             Self::Sqlite(connection) => sqlite::rows(connection, sql, values),
-            Self::Postgres(connection) => in_time(postgres::rows(connection, sql, values, Plan::Kept)).await,
+            Self::Postgres(connection) => postgres::rows(connection, sql, values, Plan::Kept).await,
         }
     }
 
@@ -175,11 +186,11 @@ impl Writing<'_> {
         match self {
             _ if calls.is_empty() => Ok(Vec::new()),
             Self::Sqlite(connection) => sqlite::for_each(connection, template, calls),
-            Self::Postgres(connection) => in_time(postgres::for_each(connection, template, calls)).await,
+            Self::Postgres(connection) => postgres::for_each(connection, template, calls).await,
         }
     }
 
-    /// Any number of statements, without values. It has no time limit of its own, since a migration may take long.
+    /// Any number of statements, without values.
     pub async fn script(&mut self, sql: &'static str) -> Result<()> {
         match self {
             Self::Sqlite(connection) => Ok(connection.execute_batch(sql)?),

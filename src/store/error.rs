@@ -1,9 +1,10 @@
 use std::time::Duration;
 
+use tokio::time::{error::Elapsed, timeout};
+
 use super::Result;
 
-const ANSWER_WITHIN: Duration = Duration::from_secs(10);
-const NO_ANSWER: &str = "it did not answer in time";
+pub const ANSWER_WITHIN: Duration = Duration::from_secs(10);
 
 /// Cloned to each change of a batch that failed.
 #[derive(Clone, Debug, thiserror::Error)]
@@ -36,7 +37,7 @@ impl StoreError {
         Self::InDoubt(self.to_string())
     }
 
-    /// As the error of a change that was not tried.
+    /// As the error of what cannot have changed anything.
     pub(super) fn without_doubt(self) -> Self {
         if let Self::InDoubt(why) = self { Self::Unavailable(why) } else { self }
     }
@@ -44,15 +45,13 @@ impl StoreError {
 
 /// A database that stops answering must become an error, not a call that hangs.
 pub async fn in_time<T, E: Into<StoreError>>(work: impl Future<Output = std::result::Result<T, E>>) -> Result<T> {
-    match tokio::time::timeout(ANSWER_WITHIN, work).await {
-        Ok(result) => result.map_err(Into::into),
-        Err(_) => Err(StoreError::Unavailable(NO_ANSWER.into())),
-    }
+    timeout(ANSWER_WITHIN, work).await?.map_err(Into::into)
 }
 
-/// For work that goes on when it is given up, and may still commit.
-pub async fn in_time_or_doubt<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
-    tokio::time::timeout(ANSWER_WITHIN, work).await.unwrap_or_else(|_| Err(StoreError::InDoubt(NO_ANSWER.into())))
+impl From<Elapsed> for StoreError {
+    fn from(_: Elapsed) -> Self {
+        Self::Unavailable("it did not answer in time".into())
+    }
 }
 
 impl From<rusqlite::Error> for StoreError {

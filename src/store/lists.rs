@@ -79,7 +79,7 @@ impl Store {
     }
 
     /// Also those that are too large for a list. One damaged record must not hide the others, so it is left out.
-    pub async fn records_of(&self, calls: Vec<Summary>) -> Result<Vec<Arc<Record>>> {
+    pub async fn records_of(&self, filter: &Filter, calls: Vec<Summary>) -> Result<Vec<Arc<Record>>> {
         let mut records = Vec::new();
         for call in calls {
             let record = match call.record {
@@ -88,6 +88,8 @@ impl Store {
             };
             records.extend(record.and_then(|it| it.inspect_err(|error| warn!(%error, "a call is not listed")).ok()));
         }
+        // One that was read again may have moved on.
+        records.retain(|record| filter.state.is_none_or(|state| record.state == state));
         Ok(records)
     }
 

@@ -1,6 +1,6 @@
 //! The store's format. A released migration is never edited; a change is a new file.
 
-use std::collections::HashMap;
+use std::{collections::HashMap, time::Duration};
 
 use super::{
     Result, StoreError,
@@ -12,7 +12,8 @@ const MIGRATIONS: [&str; 1] = [include_str!("migrations/0001_calls.sql")];
 
 /// Brings the store to the newest format in one transaction, and gives its shared secret.
 pub async fn run(database: &Database) -> Result<Vec<u8>> {
-    database.turn().await?.commit(|writing| Box::pin(migrate(writing))).await
+    // It takes as long as the store is large.
+    database.turn().await?.commit_within(Duration::MAX, |writing| Box::pin(migrate(writing))).await
 }
 
 async fn migrate(mut writing: Writing<'_>) -> Result<Vec<u8>> {

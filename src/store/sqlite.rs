@@ -16,7 +16,7 @@ use rusqlite::{
     CachedStatement, Connection, ErrorCode, OpenFlags, ToSql, params_from_iter,
     types::{ToSqlOutput, ValueRef},
 };
-use tokio::sync::oneshot;
+use tokio::{sync::oneshot, time::timeout};
 use tokio_util::task::TaskTracker;
 
 use super::{
@@ -68,14 +68,16 @@ impl Pool {
         Ok(Self { jobs: Mutex::new(Some(jobs)), threads })
     }
 
-    /// Work that has begun goes on if this is dropped. Work that has not never does.
+    /// Past `limit`, work that has begun goes on and is in doubt. Work that has not never begins.
     pub async fn run<T: Send + 'static>(
         &self,
+        limit: Duration,
         work: impl FnOnce(&mut Connection) -> Result<T> + Send + 'static,
     ) -> Result<T> {
-        let (tell, told) = oneshot::channel();
-        let job: Job = Box::new(|seat| {
-            if !tell.is_closed() {
+        let ((tell, told), waiting) = (oneshot::channel(), Arc::new(Mutex::new(Some(work))));
+        let offered = Arc::downgrade(&waiting);
+        let job: Job = Box::new(move |seat| {
+            if let Some(work) = offered.upgrade().and_then(|work| work.lock().take()) {
                 let _ = tell.send(seat.run(work));
             }
         });
@@ -83,7 +85,11 @@ impl Pool {
         if !is_queued {
             return Err(StoreError::Unavailable("it has been closed".into()));
         }
-        told.await.unwrap_or_else(|_| Err(StoreError::InDoubt("its thread gave no answer".into())))
+        match timeout(limit, told).await {
+            Ok(told) => told.unwrap_or_else(|_| Err(StoreError::InDoubt("its thread gave no answer".into()))),
+            Err(late) if waiting.lock().take().is_some() => Err(late.into()),
+            Err(late) => Err(StoreError::from(late).in_doubt()),
+        }
     }
 
     /// The last connection to close folds the journal into the file.
@@ -195,42 +201,51 @@ mod tests {
 
     use super::*;
 
+    const BRIEF: Duration = Duration::from_millis(10);
+    const LONG: Duration = Duration::MAX;
+
     async fn pool() -> (Pool, tempfile::TempDir) {
         let folder = tempfile::tempdir().unwrap();
         let path = folder.path().join("calls.db");
         create_private(&path).unwrap();
         let pool = Pool::start(&path, 1).unwrap();
-        pool.run(|connection| execute(connection, "CREATE TABLE seen (n)", &[])).await.unwrap();
+        pool.run(LONG, |connection| execute(connection, "CREATE TABLE seen (n)", &[])).await.unwrap();
         (pool, folder)
     }
 
     /// Inserts `n`, and commits if `then` lets it.
-    fn insert(pool: &Pool, n: i64, then: impl FnOnce() -> Result<()> + Send + 'static) -> BoxFuture<'_, Result<()>> {
+    fn insert(
+        pool: &Pool,
+        n: i64,
+        limit: Duration,
+        then: impl FnOnce() -> Result<()> + Send + 'static,
+    ) -> BoxFuture<'_, Result<()>> {
         let work = move |connection: &mut Connection| {
             execute(connection, "INSERT INTO seen VALUES ($1)", &[n.into()])?;
             then()
         };
-        pool.run(|connection| transaction(connection, work)).boxed()
+        pool.run(limit, |connection| transaction(connection, work)).boxed()
     }
 
     async fn seen(pool: &Pool) -> Vec<(i64,)> {
-        pool.run(|connection| rows(connection, "SELECT n FROM seen", &[])).await.unwrap()
+        pool.run(LONG, |connection| rows(connection, "SELECT n FROM seen", &[])).await.unwrap()
     }
 
     /// A claim in doubt is looked for after a later job, so it must not be able to land after that.
     #[tokio::test]
-    async fn work_that_was_given_up_is_over_before_the_next_begins() {
+    async fn work_that_is_given_up_ends_before_the_next_or_never_begins() {
         let (pool, _folder) = pool().await;
         let ((begin, has_begun), (resume, may_resume)) = (oneshot::channel(), oneshot::channel::<()>());
-        let mut stalled = insert(&pool, 1, || {
+        let mut stalled = insert(&pool, 1, BRIEF, || {
             begin.send(()).unwrap();
             may_resume.blocking_recv().unwrap();
             Ok(())
         });
         assert!((&mut stalled).now_or_never().is_none());
         has_begun.await.unwrap();
-        assert!(insert(&pool, 2, || Ok(())).now_or_never().is_none());
-        drop(stalled);
+        assert!(matches!(stalled.await, Err(StoreError::InDoubt(_))));
+        assert!(matches!(insert(&pool, 2, BRIEF, || Ok(())).await, Err(StoreError::Unavailable(_))));
+        assert!(insert(&pool, 3, LONG, || Ok(())).now_or_never().is_none());
         resume.send(()).unwrap();
 
         assert_eq!(seen(&pool).await, [(1,)]);
@@ -240,9 +255,9 @@ mod tests {
     async fn work_that_fails_or_panics_leaves_nothing_and_stops_no_other() {
         let (pool, _folder) = pool().await;
 
-        assert!(insert(&pool, 1, || Err(StoreError::NotConfigured)).await.is_err());
-        assert!(insert(&pool, 2, || panic!()).await.is_err());
-        insert(&pool, 3, || Ok(())).await.unwrap();
+        assert!(insert(&pool, 1, LONG, || Err(StoreError::NotConfigured)).await.is_err());
+        assert!(insert(&pool, 2, LONG, || panic!()).await.is_err());
+        insert(&pool, 3, LONG, || Ok(())).await.unwrap();
 
         assert_eq!(seen(&pool).await, [(3,)]);
     }

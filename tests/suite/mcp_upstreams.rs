@@ -136,6 +136,11 @@ async fn n8ns_own_tools_fail_without_saying_is_error() {
         ("publish_workflow", json!({ "success": false, "error": "No trigger" }), State::Failed),
         ("publish_workflow", json!({ "success": true }), State::Succeeded),
         ("test_workflow", json!({ "executionId": "7", "status": "error", "error": "A node threw" }), State::Succeeded),
+        (
+            "test_workflow",
+            json!({ "executionId": null, "error": "Failed to stop timed-out execution" }),
+            State::Unknown,
+        ),
         ("book", not_started, State::Succeeded),
     ];
     for (tool, output, state) in cases {

@@ -40,8 +40,8 @@ async fn format_1_is_read_without_loss(db: Db) {
     db.execute(FORMAT_1).await;
     let bodies = db.texts("SELECT body FROM hookgate_calls ORDER BY id DESC").await;
 
-    let store = Store::new(Some(db.location()));
-    let records = store.records_of(store.list(&Filter::default(), 100).await.unwrap().calls).await.unwrap();
+    let (store, all) = (Store::new(Some(db.location())), Filter::default());
+    let records = store.records_of(&all, store.list(&all, 100).await.unwrap().calls).await.unwrap();
 
     assert_every_state(records.iter().map(AsRef::as_ref));
     let written: Vec<Value> = bodies.iter().map(|body| serde_json::from_str(body).unwrap()).collect();

@@ -30,8 +30,8 @@ const BEFORE_DISPATCH: [ErrorCode; 5] = [
 /// What the SDKs raise when a request of their own timed out, or lost its connection.
 const GAVE_UP: [ErrorCode; 2] = [ErrorCode(-32000), ErrorCode(-32001)];
 
-/// n8n in queue mode stops waiting after two minutes, while the worker goes on.
-const WORKER_TIMEOUT: &str = "Worker tool execution timeout";
+/// n8n's words when it stops waiting for a worker in queue mode, or for a test run, while that goes on.
+const STOPPED_WAITING: [&str; 2] = ["Worker tool execution timeout", "Failed to stop timed-out execution"];
 
 /// Tools of n8n's instance-level server that fail without `isError`. They give an `error`, and this field is null or false.
 const QUIET_FAILURES: [(&str, &str); 5] = [
@@ -89,12 +89,13 @@ fn result(sending: &Sending, Reply { mut result, source, .. }: Reply) -> Outcome
     }
     fields.entry("content").or_insert(Value::Array(Vec::new()));
     sending.redactor.json(&mut result, &source);
-    if let Some(error) = quiet_failure(sending.target, &result["structuredContent"]) {
-        return Outcome::workflow_failed(format!("The tool failed: {}", excerpt(error)), None);
-    }
-    match outcome_of(Payload::ToolResult(result), sending.arguments) {
-        Outcome::Failed { fault, .. } if fault.message.contains(WORKER_TIMEOUT) => {
-            Outcome::Unknown(Code::Timeout.because("n8n stopped waiting for its worker, which may still run the tool."))
+    let outcome = match quiet_failure(sending.target, &result["structuredContent"]) {
+        Some(error) => Outcome::workflow_failed(format!("The tool failed: {}", excerpt(error)), None),
+        None => outcome_of(Payload::ToolResult(result), sending.arguments),
+    };
+    match outcome {
+        Outcome::Failed { fault, .. } if STOPPED_WAITING.iter().any(|words| fault.message.contains(words)) => {
+            Outcome::Unknown(Code::Timeout.because("n8n stopped waiting for the tool, which may still run."))
         }
         outcome => outcome,
     }
