@@ -55,8 +55,12 @@ spec:
             # No subPath: Kubernetes never updates a file that is mounted with one.
             - { name: catalog, mountPath: /etc/hookgate, readOnly: true }
             - { name: secrets, mountPath: /etc/hookgate-secrets, readOnly: true }
+            # For outcomes that arrive while PostgreSQL is down. It outlasts a restart of the container.
+            - { name: state, mountPath: /var/lib/hookgate }
       volumes:
         - name: catalog
           configMap: { name: hookgate }
         - name: secrets
           secret: { secretName: hookgate }
+        - name: state
+          emptyDir: {}

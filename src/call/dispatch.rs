@@ -101,18 +101,30 @@ impl Calls {
         }
     }
 
-    /// If the store fails, those who wait get the outcome all the same, and saving goes on.
+    /// If the store fails, the outcome is set aside, those who wait get it all the same, and saving goes on.
     async fn conclude(&self, watching: &mut Watching, outcome: Outcome) {
         let known = watching.current();
         let outcome = Arc::new(fitting(&known, outcome));
         let mut retries = self.retries(&known.id);
+        let mut is_set_aside = false;
         while let Err(error) = self.end_with(&known, &outcome, None, |_| true).await {
+            // Before anyone hears of it. `unknown` needs no file, as that is what a dead process's calls become.
+            if outcome.state().is_final()
+                && !std::mem::replace(&mut is_set_aside, true)
+                && let Err(error) = self.store.set_aside(&known.id, &outcome).await
+            {
+                let state = outcome.state().as_str();
+                warn!(%error, id = known.id, state, "an outcome is only in memory; it is lost if this process dies");
+            }
             if let Some(ended) = known.ended(&outcome, self.store.now(), None) {
                 self.store.publish(&Arc::new(Record { version: known.version + 1, ..ended }));
             }
             if !retries.pause(error).await {
                 return;
             }
+        }
+        if is_set_aside {
+            self.store.discard_set_aside(&known.id).await;
         }
     }
 

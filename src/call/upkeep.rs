@@ -17,6 +17,9 @@ const POLL_EVERY: Duration = Duration::from_millis(50);
 const POLL_OWN_EVERY: Duration = Duration::from_secs(1);
 const SWEEP_EVERY: Duration = Duration::from_secs(3600);
 
+/// How many calls are ended together, so that they share commits and the lease is renewed in time.
+const AT_ONCE: usize = 256;
+
 /// After the grace, how long saving the abandoned calls may take.
 const LAST_SAVES_WITHIN: Duration = Duration::from_secs(3);
 
@@ -56,7 +59,12 @@ impl Calls {
         let mut has_failed = false;
         loop {
             if self.uses_store() {
-                match (self.store.renew_lease().await, reachable_since) {
+                let renewed = self.store.renew_lease().await;
+                // Before the orphans are given up, as some of them may be among these.
+                if renewed.is_ok() {
+                    self.save_set_aside().await;
+                }
+                match (renewed, reachable_since) {
                     (Ok(()), None) => {
                         info!("store is back");
                         reachable_since = Some(Instant::now());
@@ -75,6 +83,21 @@ impl Calls {
         }
     }
 
+    /// Saves the outcomes that a process on this machine could not.
+    async fn save_set_aside(&self) {
+        let save = async |id: &String| {
+            if let Some(record) = self.store.get(id).await?.filter(|record| !record.state.is_final()) {
+                let Some(outcome) = self.store.outcome_set_aside(id).await else { return Ok(()) };
+                self.end_if(&record, outcome, None, |_| true).await?;
+            }
+            self.store.discard_set_aside(id).await;
+            Ok::<_, StoreError>(())
+        };
+        // One that fails, or is past the bound, is found again next time.
+        let ids = self.store.ids_set_aside().await;
+        futures::future::join_all(ids.iter().take(AT_ONCE).map(save)).await;
+    }
+
     async fn give_up_orphans(&self) -> Result<(), StoreError> {
         let give_up = |id: String| async move {
             let Some(orphan) = self.store.get(&id).await?.filter(|orphan| orphan.owner.is_some()) else {
@@ -84,8 +107,7 @@ impl Calls {
             let is_orphan = |record: &Record| record.state == State::Running && record.owner == orphan.owner;
             self.end_if(&orphan, Outcome::Unknown(fault), None, is_orphan).await.map(drop)
         };
-        // Together, so that they share commits and the lease is renewed in time.
-        for ids in self.store.orphans().await?.chunks(256).take(8) {
+        for ids in self.store.orphans().await?.chunks(AT_ONCE).take(8) {
             // One that fails is found again next time, and must not hold up the others.
             futures::future::join_all(ids.iter().cloned().map(give_up)).await;
         }

@@ -11,7 +11,7 @@ use super::{
     variables::{Mode, SECTIONS, Variables},
     written::{Document, Read},
 };
-use crate::domain::digest::Digest;
+use crate::domain::{digest::Digest, state_folder};
 
 /// Where a catalog comes from.
 #[derive(Clone, Debug, Default)]
@@ -133,5 +133,5 @@ fn default_store(paths: &[PathBuf]) -> Option<PathBuf> {
     let mut paths: Vec<_> = paths.iter().map(|path| absolute(path)).collect();
     paths.sort();
     let name = paths.iter().fold(Digest::new("store"), |digest, path| digest.text(&path.to_string_lossy())).finish();
-    Some(dirs::state_dir().or_else(dirs::data_local_dir)?.join("hookgate").join(format!("{}.db", &name[..16])))
+    Some(state_folder()?.join(format!("{}.db", &name[..16])))
 }

@@ -15,7 +15,7 @@ mod time;
 pub mod view;
 
 pub use caller::{Caller, Identity};
-pub use location::StoreLocation;
+pub use location::{StoreLocation, state_folder};
 pub use mutex::Mutex;
 pub use outcome::{Code, Fault, Outcome, Payload, Verdict};
 pub use record::{Approval, Event, Key, KeyKind, Progress, Record};

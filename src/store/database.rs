@@ -58,7 +58,6 @@ impl Database {
                 let unusable = |error| StoreError::Unusable(format!("{}: {error}", path.display()));
                 // SQLite gives some relative names a meaning, such as `:memory:`.
                 let path = std::path::absolute(path).map_err(unusable)?;
-                sqlite::create_private(&path).map_err(unusable)?;
                 let start = |size| sqlite::Pool::start(&path, size).map(Pool::Sqlite).map_err(unusable);
                 // A reader works rather than waits, so one for each core will do; but a slow list must not stop the rest.
                 let cores = std::thread::available_parallelism().map_or(1, |cores| cores.get() as u32);

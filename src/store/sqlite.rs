@@ -1,7 +1,7 @@
 //! SQLite. Its calls block, so each read, and each whole transaction, is one trip to a thread of its own.
 
 use std::{
-    fs, io, iter,
+    io, iter,
     panic::{AssertUnwindSafe, catch_unwind},
     path::{Path, PathBuf},
     sync::{
@@ -20,7 +20,7 @@ use tokio::{sync::oneshot, time::timeout};
 use tokio_util::task::TaskTracker;
 
 use super::{
-    Result, StoreError,
+    Result, StoreError, private,
     sql::{Columns, Template, Value, placeholders},
 };
 use crate::domain::Mutex;
@@ -52,6 +52,8 @@ struct Seat {
 
 impl Pool {
     pub fn start(path: &Path, size: u32) -> io::Result<Self> {
+        // SQLite gives its journal files the mode of the main file.
+        private::ensure(path)?;
         let ((jobs, queue), threads) = (mpsc::channel::<Job>(), TaskTracker::new());
         let queue = Arc::new(Mutex::new(queue));
         for _ in 0..size {
@@ -165,27 +167,6 @@ fn open(path: &Path) -> rusqlite::Result<Connection> {
     Ok(connection)
 }
 
-/// Records hold arguments and results. SQLite gives its journal files the mode of the main file.
-pub fn create_private(path: &Path) -> io::Result<()> {
-    let (mut folder, mut file) = (fs::DirBuilder::new(), fs::OpenOptions::new());
-    #[cfg(unix)]
-    {
-        use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt, PermissionsExt};
-        folder.mode(0o700);
-        file.mode(0o600);
-        // A restored copy often has a wider mode. One that belongs to another user is left as it is.
-        if path.is_file() {
-            let _ = fs::set_permissions(path, fs::Permissions::from_mode(0o600));
-        }
-    }
-    path.parent().map_or(Ok(()), |parent| folder.recursive(true).create(parent))?;
-    // Only ever `create_new`: closing a handle to a file in use would drop SQLite's locks on it.
-    match file.write(true).create_new(true).open(path) {
-        Err(error) if error.kind() != io::ErrorKind::AlreadyExists => Err(error),
-        _ => Ok(()),
-    }
-}
-
 impl ToSql for Value<'_> {
     fn to_sql(&self) -> rusqlite::Result<ToSqlOutput<'_>> {
         Ok(ToSqlOutput::Borrowed(match self {
@@ -207,7 +188,6 @@ mod tests {
     async fn pool() -> (Pool, tempfile::TempDir) {
         let folder = tempfile::tempdir().unwrap();
         let path = folder.path().join("calls.db");
-        create_private(&path).unwrap();
         let pool = Pool::start(&path, 1).unwrap();
         pool.run(LONG, |connection| execute(connection, "CREATE TABLE seen (n)", &[])).await.unwrap();
         (pool, folder)

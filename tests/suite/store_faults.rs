@@ -13,6 +13,7 @@ use crate::support::*;
 on_both_stores!(
     writes_are_refused_while_it_is_away,
     an_outcome_is_told_at_once_and_saved_when_it_is_back,
+    an_outcome_that_was_told_outlives_its_process,
     a_callback_is_told_to_come_again,
     one_from_a_newer_version_is_refused_by_name,
     a_damaged_record_blocks_its_own_key_and_nothing_else,
@@ -56,8 +57,8 @@ async fn writes_are_refused_while_it_is_away(db: Db) {
     assert_eq!(app.n8n.hits("write"), 2);
 }
 
-async fn an_outcome_is_told_at_once_and_saved_when_it_is_back(db: Db) {
-    let (setup, outage) = Outage::of(Setup::on(db, CATALOG).await).await;
+/// The store is still away.
+async fn told_during_an_outage(setup: &Setup, outage: &Outage) -> (TestApp, Reply) {
     let (app, hold) = (setup.start().await, setup.n8n.hold("write"));
     let calling = tokio::spawn(app.call("write", text("a")));
     app.n8n.request("write", 1).await;
@@ -66,9 +67,56 @@ async fn an_outcome_is_told_at_once_and_saved_when_it_is_back(db: Db) {
     hold.release();
     let reply = calling.await.unwrap();
     assert_eq!(reply.ok()["run"], 1);
+    (app, reply)
+}
+
+async fn until_nothing_is_set_aside(setup: &Setup) {
+    eventually("the files to go", async || setup.files_set_aside().is_empty().then_some(())).await;
+}
+
+async fn an_outcome_is_told_at_once_and_saved_when_it_is_back(db: Db) {
+    let (setup, outage) = Outage::of(Setup::on(db, CATALOG).await).await;
+    let (app, reply) = told_during_an_outage(&setup, &outage).await;
     outage.end().await;
 
     assert_eq!(app.db.ids_in("succeeded", 1).await, [reply.id()]);
+    until_nothing_is_set_aside(&setup).await;
+}
+
+async fn an_outcome_that_was_told_outlives_its_process(db: Db) {
+    let (setup, outage) = Outage::of(Setup::on(db, CATALOG).await.under("umask 0")).await;
+    let (mut app, reply) = told_during_an_outage(&setup, &outage).await;
+    app.daemon.kill();
+    outage.end().await;
+    let [file] = setup.files_set_aside().try_into().unwrap();
+    let kept = fs::read_to_string(&file).unwrap();
+    assert_eq!(kept, r#"{"succeeded":{"json":{"run":1,"got":{"text":"a"}}}}"#);
+    #[cfg(unix)]
+    assert_eq!(std::os::unix::fs::MetadataExt::mode(&file.metadata().unwrap()) & 0o777, 0o600);
+
+    // Half a file tells nothing, so the call is given up. The whole one then counts as a late answer.
+    fs::write(&file, &kept[..20]).unwrap();
+    app.db.end_leases().await;
+    app.restart().await;
+    app.db.ids_in("unknown", 1).await;
+    fs::write(&file, kept).unwrap();
+    until_nothing_is_set_aside(&setup).await;
+
+    let again = app.call("write", text("a")).await;
+    assert_eq!((again.id(), again.ok()), (reply.id(), reply.ok()));
+    assert_eq!(app.n8n.hits("write"), 1);
+}
+
+#[tokio::test]
+async fn an_outcome_that_cannot_even_be_set_aside_is_still_told() {
+    let (setup, outage) = Outage::of(Setup::new(CATALOG).await).await;
+    fs::write(format!("{}.unsaved", setup.db.setting()), "in the folder's way").unwrap();
+
+    let (app, reply) = told_during_an_outage(&setup, &outage).await;
+
+    let warning = app.daemon.line("an outcome is only in memory; it is lost if this process dies", 1).await;
+    assert_eq!((&warning["id"], &warning["state"]), (&json!(reply.id()), &json!("succeeded")));
+    assert_contains(warning["error"].as_str().unwrap(), "calls.db.unsaved");
 }
 
 async fn a_callback_is_told_to_come_again(db: Db) {

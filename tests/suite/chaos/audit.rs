@@ -1,8 +1,8 @@
 //! Holds what the clients were told against what the webhook saw and what the store kept.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap};
 
-use hookgate::domain::{Record, State};
+use hookgate::domain::Record;
 
 use super::{clients::Attempt, workflow::Run};
 use crate::support::*;
@@ -20,14 +20,11 @@ pub fn check(attempts: &[Attempt], runs: &[Run], records: &[Record]) {
         assert!(!record.state.is_in_progress() && fits(record.state.as_str(), run), "{record:#?} against {run:?}");
     }
 
-    let mut unsaved = HashSet::new();
     for attempt in attempts {
         let Some(reply) = &attempt.reply else { continue };
         check_reply(attempt, reply, by_key.get(&attempt.key));
-        if reply.state() == "succeeded" && by_id[reply.id()].state != State::Succeeded {
-            // The one way to lose a result: it came while the store was away, and its process died before it was back.
-            assert!(attempt.met_an_outage && by_id[reply.id()].state == State::Unknown, "a lost success: {attempt:#?}");
-            unsaved.insert(reply.id());
+        if ["succeeded", "failed"].contains(&reply.state()) {
+            assert_eq!(by_id[reply.id()].state.as_str(), reply.state(), "a lost outcome: {attempt:#?}");
         }
     }
 
@@ -38,7 +35,6 @@ pub fn check(attempts: &[Attempt], runs: &[Run], records: &[Record]) {
     }));
     let states = tally(records.iter().map(|record| record.state.as_str()));
     println!("{} requests: {replies:?}\n{} runs; records: {states:?}", attempts.len(), runs.len());
-    println!("{} successes were told during an outage and are unknown in the store", unsaved.len());
     assert!(states["succeeded"] * 2 > records.len() && replies["(broken)"] > 0, "the test did not do its work");
 }
 

@@ -1,9 +1,6 @@
 //! Clients that send twice, hang up and retry, and note every reply.
 
-use std::{
-    cell::{Cell, RefCell},
-    time::Duration,
-};
+use std::{cell::RefCell, time::Duration};
 
 use tokio::time::timeout;
 
@@ -17,24 +14,17 @@ pub struct Attempt {
     pub trace: String,
     /// None if the connection broke.
     pub reply: Option<Reply>,
-    pub met_an_outage: bool,
 }
 
 pub struct Clients {
     replicas: [Client; 2],
     seed: u64,
     attempts: RefCell<Vec<Attempt>>,
-    /// Counts beginnings and ends, so it is odd during an outage.
-    outage_edges: Cell<u32>,
 }
 
 impl Clients {
     pub fn new(replicas: [Client; 2], seed: u64) -> Self {
-        Self { replicas, seed, attempts: RefCell::default(), outage_edges: Cell::new(0) }
-    }
-
-    pub fn store_is_away(&self, is_away: bool) {
-        assert_eq!(self.outage_edges.replace(self.outage_edges.get() + 1).is_multiple_of(2), is_away);
+        Self { replicas, seed, attempts: RefCell::default() }
     }
 
     pub fn attempts(&self) -> Vec<Attempt> {
@@ -62,7 +52,7 @@ impl Clients {
     }
 
     async fn attempt(&self, key: u64, replica: usize, patience: Duration) -> bool {
-        let (trace, edges) = (uuid::Uuid::new_v4().simple().to_string(), self.outage_edges.get());
+        let trace = uuid::Uuid::new_v4().simple().to_string();
         let client = self.replicas[replica].clone().header("traceparent", &format!("00-{trace}-00f067aa0ba902b7-01"));
         let tool = ["named", "supplied", "unnamed", "locked"][key as usize % 4];
         let client = if tool == "supplied" { client.header("idempotency-key", &key.to_string()) } else { client };
@@ -72,8 +62,7 @@ impl Clients {
         let reply = exchange.ok().and_then(Result::ok).map(|exchange| exchange.reply());
         let holds_key = |reply: &Reply| reply.code() == "duplicate" || !["", "not_sent"].contains(&reply.state());
         let is_taken = reply.as_ref().is_some_and(holds_key);
-        let met_an_outage = edges % 2 == 1 || edges != self.outage_edges.get();
-        self.attempts.borrow_mut().push(Attempt { key, trace, reply, met_an_outage });
+        self.attempts.borrow_mut().push(Attempt { key, trace, reply });
         is_taken
     }
 }

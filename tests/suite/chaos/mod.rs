@@ -62,7 +62,6 @@ async fn no_write_runs_twice_and_no_reply_lies(db: Db) {
             allowed.set(due(round + 1));
             eventually("more writes", async || (begun.get() >= due(round)).then_some(())).await;
             if round % 3 == 0 {
-                clients.store_is_away(true);
                 outage.begin().await;
                 sleep(Duration::from_millis(dice.u64(0..300))).await;
             } else if round % 3 == 1 {
@@ -73,7 +72,6 @@ async fn no_write_runs_twice_and_no_reply_lies(db: Db) {
             victim.daemon.kill();
             if round % 3 == 0 {
                 outage.end().await;
-                clients.store_is_away(false);
             }
             victim.restart().await;
         }
@@ -83,6 +81,7 @@ async fn no_write_runs_twice_and_no_reply_lies(db: Db) {
 
     let in_progress = "SELECT id FROM hookgate_calls WHERE state IN ('queued', 'running')";
     eventually("every call to end", async || setup.db.texts(in_progress).await.is_empty().then_some(())).await;
+    eventually("every outcome to be saved", async || setup.files_set_aside().is_empty().then_some(())).await;
     stream::iter(0..writes).for_each_concurrent(CLIENTS_AT_ONCE, |key| clients.write_calmly(key)).await;
 
     println!("seed {seed}, {writes} writes, {kills} kills, {} store outages", kills / 3);

@@ -75,6 +75,16 @@ impl Setup {
         missing.map(|(key, entries)| format!("{key}\n  {entries}\n")).collect::<String>() + catalog
     }
 
+    /// The outcomes that wait for the store.
+    pub fn files_set_aside(&self) -> Vec<PathBuf> {
+        let within = |folder| fs::read_dir(folder).into_iter().flatten().map(|entry| entry.unwrap().path());
+        let parent = match &*self.db {
+            Db::Sqlite(folder) => folder.path().to_owned(),
+            Db::Postgres(_) => self.folder().join(".local/state/hookgate"),
+        };
+        within(parent).filter(|path| path.extension().is_some_and(|it| it == "unsaved")).flat_map(within).collect()
+    }
+
     pub fn folder(&self) -> &Path {
         self.folder.path()
     }
