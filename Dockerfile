@@ -14,8 +14,7 @@ USER 65532:65532
 WORKDIR /etc/hookgate
 # There is no default store here: replicas must not each get their own.
 ENV HOOKGATE_LISTEN=0.0.0.0:8787
-# So that outcomes which wait for PostgreSQL go to /var/lib/hookgate.
-ENV XDG_STATE_HOME=/var/lib
+ENV HOOKGATE_UNSAVED_FOLDER=/var/lib/hookgate
 EXPOSE 8787
 ENTRYPOINT ["hookgate"]
 CMD ["serve"]

@@ -55,7 +55,7 @@ spec:
             # No subPath: Kubernetes never updates a file that is mounted with one.
             - { name: catalog, mountPath: /etc/hookgate, readOnly: true }
             - { name: secrets, mountPath: /etc/hookgate-secrets, readOnly: true }
-            # For outcomes that arrive while PostgreSQL is down. It outlasts a restart of the container.
+            # For outcomes that arrive while PostgreSQL is down. It outlasts the container, but not the pod.
             - { name: state, mountPath: /var/lib/hookgate }
       volumes:
         - name: catalog

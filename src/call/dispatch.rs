@@ -109,12 +109,15 @@ impl Calls {
         let mut is_set_aside = false;
         while let Err(error) = self.end_with(&known, &outcome, None, |_| true).await {
             // Before anyone hears of it. `unknown` needs no file, as that is what a dead process's calls become.
-            if outcome.state().is_final()
-                && !std::mem::replace(&mut is_set_aside, true)
-                && let Err(error) = self.store.set_aside(&known.id, &outcome).await
-            {
-                let state = outcome.state().as_str();
-                warn!(%error, id = known.id, state, "an outcome is only in memory; it is lost if this process dies");
+            if outcome.state().is_final() && !is_set_aside {
+                match self.store.set_aside(&known.id, &outcome).await {
+                    Ok(()) => is_set_aside = true,
+                    Err(_) if retries.has_warned => {}
+                    Err(error) => {
+                        let (id, state) = (&known.id, outcome.state().as_str());
+                        warn!(%error, id, state, "an outcome is only in memory; it is lost if this process dies");
+                    }
+                }
             }
             if let Some(ended) = known.ended(&outcome, self.store.now(), None) {
                 self.store.publish(&Arc::new(Record { version: known.version + 1, ..ended }));

@@ -29,6 +29,7 @@ mod results;
 mod settle;
 mod submit;
 mod trace;
+mod unsaved;
 mod upkeep;
 mod wait;
 

@@ -46,6 +46,8 @@ impl Calls {
             Act::Deny => self.decide(id, by, Decision { approved: false, reason }).await,
             Act::Cancel => self.cancel(id, by, reason).await,
             Act::Settle { verdict, free_key } => {
+                // What the workflow answered goes before what an operator concludes.
+                self.save_set_aside(&self.record(id).await?.id).await?;
                 let record = match verdict {
                     Some(verdict) => self.settle(id, by, verdict, reason).await?,
                     None => self.record(id).await?,

@@ -17,8 +17,8 @@ const POLL_EVERY: Duration = Duration::from_millis(50);
 const POLL_OWN_EVERY: Duration = Duration::from_secs(1);
 const SWEEP_EVERY: Duration = Duration::from_secs(3600);
 
-/// How many calls are ended together, so that they share commits and the lease is renewed in time.
-const AT_ONCE: usize = 256;
+/// How many calls are ended together, so that they share commits.
+pub const AT_ONCE: usize = 256;
 
 /// After the grace, how long saving the abandoned calls may take.
 const LAST_SAVES_WITHIN: Duration = Duration::from_secs(3);
@@ -27,7 +27,15 @@ impl Calls {
     pub fn start_upkeep(self: &Arc<Self>) {
         let calls = self.clone();
         tokio::spawn(async move {
-            let all = async { tokio::join!(calls.keep_lease(), calls.wake_due(), calls.poll(), calls.sweep()) };
+            let all = async {
+                tokio::join!(
+                    calls.keep_lease(),
+                    calls.wake_due(),
+                    calls.poll(),
+                    calls.save_all_set_aside(),
+                    calls.sweep()
+                )
+            };
             calls.closed.run_until_cancelled(all).await;
         });
     }
@@ -59,12 +67,7 @@ impl Calls {
         let mut has_failed = false;
         loop {
             if self.uses_store() {
-                let renewed = self.store.renew_lease().await;
-                // Before the orphans are given up, as some of them may be among these.
-                if renewed.is_ok() {
-                    self.save_set_aside().await;
-                }
-                match (renewed, reachable_since) {
+                match (self.store.renew_lease().await, reachable_since) {
                     (Ok(()), None) => {
                         info!("store is back");
                         reachable_since = Some(Instant::now());
@@ -83,21 +86,6 @@ impl Calls {
         }
     }
 
-    /// Saves the outcomes that a process on this machine could not.
-    async fn save_set_aside(&self) {
-        let save = async |id: &String| {
-            if let Some(record) = self.store.get(id).await?.filter(|record| !record.state.is_final()) {
-                let Some(outcome) = self.store.outcome_set_aside(id).await else { return Ok(()) };
-                self.end_if(&record, outcome, None, |_| true).await?;
-            }
-            self.store.discard_set_aside(id).await;
-            Ok::<_, StoreError>(())
-        };
-        // One that fails, or is past the bound, is found again next time.
-        let ids = self.store.ids_set_aside().await;
-        futures::future::join_all(ids.iter().take(AT_ONCE).map(save)).await;
-    }
-
     async fn give_up_orphans(&self) -> Result<(), StoreError> {
         let give_up = |id: String| async move {
             let Some(orphan) = self.store.get(&id).await?.filter(|orphan| orphan.owner.is_some()) else {
@@ -105,9 +93,12 @@ impl Calls {
             };
             let fault = Code::Unreachable.because("The Hookgate process that had the call stopped before the answer.");
             let is_orphan = |record: &Record| record.state == State::Running && record.owner == orphan.owner;
-            self.end_if(&orphan, Outcome::Unknown(fault), None, is_orphan).await.map(drop)
+            let left = timeout(RENEW_EVERY, self.store.outcome_set_aside(&id)).await.ok().flatten();
+            self.end_if(&orphan, left.unwrap_or(Outcome::Unknown(fault)), None, is_orphan).await.map(drop)
         };
-        for ids in self.store.orphans().await?.chunks(AT_ONCE).take(8) {
+        // The rest wait for the next round, so that the lease is renewed in time.
+        let (orphans, began) = (self.store.orphans().await?, Instant::now());
+        for ids in orphans.chunks(AT_ONCE).take_while(|_| began.elapsed() < RENEW_EVERY) {
             // One that fails is found again next time, and must not hold up the others.
             futures::future::join_all(ids.iter().cloned().map(give_up)).await;
         }

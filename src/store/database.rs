@@ -134,14 +134,6 @@ impl Turn<'_> {
         self,
         work: impl for<'c> FnOnce(Writing<'c>) -> BoxFuture<'c, Result<T>> + Send + 'static,
     ) -> Result<T> {
-        self.commit_within(ANSWER_WITHIN, work).await
-    }
-
-    pub async fn commit_within<T: Send + 'static>(
-        self,
-        limit: Duration,
-        work: impl for<'c> FnOnce(Writing<'c>) -> BoxFuture<'c, Result<T>> + Send + 'static,
-    ) -> Result<T> {
         match self.writer {
             Writer::Sqlite(pool) => {
                 let work = |connection: &mut _| {
@@ -149,10 +141,10 @@ impl Turn<'_> {
                         || Err(StoreError::Unusable("a transaction waited for something other than SQLite".into()));
                     work(Writing::Sqlite(connection)).now_or_never().unwrap_or_else(waited)
                 };
-                pool.run(limit, |connection| sqlite::transaction(connection, work)).await
+                pool.run(ANSWER_WITHIN, |connection| sqlite::transaction(connection, work)).await
             }
             Writer::Postgres(mut transaction) => {
-                let done = timeout(limit, work(Writing::Postgres(&mut transaction))).await??;
+                let done = in_time(work(Writing::Postgres(&mut transaction))).await?;
                 in_time(transaction.commit()).await.map_err(StoreError::in_doubt)?;
                 Ok(done)
             }

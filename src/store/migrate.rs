@@ -1,6 +1,6 @@
 //! The store's format. A released migration is never edited; a change is a new file.
 
-use std::{collections::HashMap, time::Duration};
+use std::collections::HashMap;
 
 use super::{
     Result, StoreError,
@@ -8,12 +8,12 @@ use super::{
     sql::values,
 };
 
+/// They run within the time limit of any transaction, which one that rewrites every record would have to lift.
 const MIGRATIONS: [&str; 1] = [include_str!("migrations/0001_calls.sql")];
 
 /// Brings the store to the newest format in one transaction, and gives its shared secret.
 pub async fn run(database: &Database) -> Result<Vec<u8>> {
-    // It takes as long as the store is large.
-    database.turn().await?.commit_within(Duration::MAX, |writing| Box::pin(migrate(writing))).await
+    database.turn().await?.commit(|writing| Box::pin(migrate(writing))).await
 }
 
 async fn migrate(mut writing: Writing<'_>) -> Result<Vec<u8>> {

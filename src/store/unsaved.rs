@@ -3,7 +3,7 @@
 //! A file is named by its call's id and holds the outcome as a record does. That is part of the store's format.
 
 use std::{
-    fs,
+    env, fs,
     io::{self, Write},
     path::PathBuf,
     sync::Arc,
@@ -15,19 +15,22 @@ use uuid::Uuid;
 use super::{Store, error::ANSWER_WITHIN, private};
 use crate::domain::{Outcome, StoreLocation, digest::Digest, state_folder};
 
+/// Not `XDG_STATE_HOME`, which in the image would also give each container a default store of its own.
+const FOLDER_VARIABLE: &str = "HOOKGATE_UNSAVED_FOLDER";
+
 impl Store {
     /// Returns once the outcome is on disk.
     pub async fn set_aside(&self, id: &str, outcome: &Arc<Outcome>) -> io::Result<()> {
         let (id, outcome) = (id.to_owned(), outcome.clone());
         let write = move |folder: PathBuf| {
-            let mut file = private::create(&folder.join(id))?;
-            file.write_all(&serde_json::to_vec(&outcome)?)?;
-            file.sync_all()?;
+            let (path, json) = (folder.join(id), serde_json::to_vec(&outcome)?);
+            let mut file = private::create(&path)?;
+            file.write_all(&json).and_then(|()| file.sync_all()).inspect_err(|_| drop(fs::remove_file(path)))?;
             // For the file's name. Not every system can open a folder.
             fs::File::open(folder).and_then(|folder| folder.sync_all()).ok();
             Ok(())
         };
-        self.in_aside_folder(write).await
+        timeout(ANSWER_WITHIN, self.in_aside_folder(write)).await?
     }
 
     /// The ids of calls whose outcome any process on this machine has set aside.
@@ -47,17 +50,16 @@ impl Store {
     /// One that stays is found again.
     pub async fn discard_set_aside(&self, id: &str) {
         let id = id.to_owned();
-        let _ = self.in_aside_folder(|folder| fs::remove_file(folder.join(id))).await;
+        let _ = timeout(ANSWER_WITHIN, self.in_aside_folder(|folder| fs::remove_file(folder.join(id)))).await;
     }
 
     async fn in_aside_folder<T: Send + 'static>(
         &self,
         work: impl FnOnce(PathBuf) -> io::Result<T> + Send + 'static,
     ) -> io::Result<T> {
-        let folder = self.aside_folder().ok_or_else(|| io::Error::other("this user has no state folder"))?;
+        let folder = self.aside_folder().ok_or_else(|| io::Error::other(format!("set {FOLDER_VARIABLE}")))?;
         let named = format!("{}: ", folder.display());
-        let done = async { timeout(ANSWER_WITHIN, spawn_blocking(|| work(folder))).await?? };
-        done.await.map_err(|error| io::Error::new(error.kind(), named + &error.to_string()))
+        spawn_blocking(|| work(folder)).await?.map_err(|error| io::Error::new(error.kind(), named + &error.to_string()))
     }
 
     fn aside_folder(&self) -> Option<PathBuf> {
@@ -66,7 +68,8 @@ impl Store {
             // By the secret, since a database's URL changes with its password.
             StoreLocation::Postgres(_) => {
                 let name = Digest::new("unsaved").text(&hex::encode(&self.open.get()?.secret)).finish();
-                Some(state_folder()?.join(format!("{}.unsaved", &name[..16])))
+                let stated = env::var_os(FOLDER_VARIABLE).filter(|folder| !folder.is_empty());
+                Some(stated.map(PathBuf::from).or_else(state_folder)?.join(format!("{}.unsaved", &name[..16])))
             }
         }
     }

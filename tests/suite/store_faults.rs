@@ -4,7 +4,7 @@ use std::{fs, sync::Arc};
 
 use futures::{StreamExt, future::join_all, stream::FuturesUnordered};
 use hookgate::{
-    domain::{Record, Secret, State, StoreLocation},
+    domain::{Moment, Record, Secret, State, StoreLocation},
     store::{Applied, Store, StoreError},
 };
 
@@ -14,6 +14,7 @@ on_both_stores!(
     writes_are_refused_while_it_is_away,
     an_outcome_is_told_at_once_and_saved_when_it_is_back,
     an_outcome_that_was_told_outlives_its_process,
+    a_success_that_is_set_aside_cannot_be_settled_as_not_sent,
     a_callback_is_told_to_come_again,
     one_from_a_newer_version_is_refused_by_name,
     a_damaged_record_blocks_its_own_key_and_nothing_else,
@@ -107,6 +108,29 @@ async fn an_outcome_that_was_told_outlives_its_process(db: Db) {
     assert_eq!(app.n8n.hits("write"), 1);
 }
 
+async fn a_success_that_is_set_aside_cannot_be_settled_as_not_sent(db: Db) {
+    let (setup, outage) = Outage::of(Setup::on(db, CATALOG).await).await;
+    let folder = setup.folder().join(".local/state/hookgate");
+    let setup = setup.env("HOOKGATE_UNSAVED_FOLDER", folder.to_str().unwrap()).env("XDG_STATE_HOME", "/dev/null");
+    let (mut app, reply) = told_during_an_outage(&setup, &outage).await;
+    app.daemon.kill();
+    outage.end().await;
+    let given_up = r#"state = 'unknown', body = replace(body, '"state":"running"', '"state":"unknown"')"#;
+    app.db.execute(&format!("UPDATE hookgate_calls SET {given_up}")).await;
+    let file = setup.files_set_aside().remove(0);
+
+    assert_contains(app.operate(&["calls", "settle", reply.id(), "not_sent"]).await.failure(), "succeeded");
+    assert!(!file.exists());
+
+    // A restored copy of the store does not know the original's calls, and leaves their files until the retention.
+    let [recent, old] = [Store::new(None).now(), Moment(0)].map(|made| file.with_file_name(Store::new_id(made)));
+    fs::write(&recent, "{}").unwrap();
+    fs::write(&old, "{}").unwrap();
+    app.restart().await;
+    eventually("the old file to go", async || (!old.exists()).then_some(())).await;
+    assert!(recent.exists());
+}
+
 #[tokio::test]
 async fn an_outcome_that_cannot_even_be_set_aside_is_still_told() {
     let (setup, outage) = Outage::of(Setup::new(CATALOG).await).await;
@@ -117,6 +141,8 @@ async fn an_outcome_that_cannot_even_be_set_aside_is_still_told() {
     let warning = app.daemon.line("an outcome is only in memory; it is lost if this process dies", 1).await;
     assert_eq!((&warning["id"], &warning["state"]), (&json!(reply.id()), &json!("succeeded")));
     assert_contains(warning["error"].as_str().unwrap(), "calls.db.unsaved");
+    fs::remove_file(format!("{}.unsaved", setup.db.setting())).unwrap();
+    eventually("another try", async || setup.files_set_aside().pop()).await;
 }
 
 async fn a_callback_is_told_to_come_again(db: Db) {
