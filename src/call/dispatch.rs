@@ -39,7 +39,8 @@ impl Calls {
         // Held to the end, so that a duplicate also sees an outcome that could not be saved yet.
         let mut watching = self.store.watch(&running);
         let Ok(callback) = self.link(&tool.upstream, &running.id, Link::Callback).await else {
-            return self.take_back(&running.id).await;
+            // Boxed, or each running call would carry the room for a whole transaction.
+            return Box::pin(self.take_back(&running.id)).await;
         };
         let (caller, deadline) = (running.caller.id(), Instant::now() + tool.timeout);
         let report_by = self.store.now() + tool.timeout;

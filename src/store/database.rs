@@ -26,7 +26,8 @@ pub struct Database {
     readers: Pool,
     /// Apart from the readers, so that on SQLite one connection writes and its page cache stays warm.
     writers: Pool,
-    turn: Mutex<()>,
+    /// Holds whether SQLite's journal was long after the last commit.
+    turn: Mutex<bool>,
 }
 
 enum Pool {
@@ -37,7 +38,8 @@ enum Pool {
 /// This process's turn to write.
 pub struct Turn<'a> {
     writer: Writer<'a>,
-    _turn: MutexGuard<'a, ()>,
+    readers: &'a Pool,
+    had_long_journal: MutexGuard<'a, bool>,
 }
 
 enum Writer<'a> {
@@ -69,7 +71,7 @@ impl Database {
                 [READERS, 2].map(|size| Pool::Postgres(postgres::pool(&options, size)))
             }
         };
-        Ok(Self { readers, writers, turn: Mutex::new(()) })
+        Ok(Self { readers, writers, turn: Mutex::new(false) })
     }
 
     pub async fn rows<T: Columns>(&self, sql: &str, values: &[Value<'_>], plan: Plan) -> Result<Vec<T>> {
@@ -96,7 +98,7 @@ impl Database {
             Pool::Sqlite(pool) => Writer::Sqlite(pool),
             Pool::Postgres(pool) => Writer::Postgres(in_time(postgres::begin(pool)).await?),
         };
-        Ok(Turn { writer, _turn: turn })
+        Ok(Turn { writer, readers: &self.readers, had_long_journal: turn })
     }
 
     /// A transaction of one statement. Gives the number of rows that it changed.
@@ -131,7 +133,7 @@ impl Database {
 impl Turn<'_> {
     /// Returns once all of `work` is on disk. If it fails, none of it is, unless the error is `InDoubt`.
     pub async fn commit<T: Send + 'static>(
-        self,
+        mut self,
         work: impl for<'c> FnOnce(Writing<'c>) -> BoxFuture<'c, Result<T>> + Send + 'static,
     ) -> Result<T> {
         match self.writer {
@@ -141,7 +143,13 @@ impl Turn<'_> {
                         || Err(StoreError::Unusable("a transaction waited for something other than SQLite".into()));
                     work(Writing::Sqlite(connection)).now_or_never().unwrap_or_else(waited)
                 };
-                pool.run(ANSWER_WITHIN, |connection| sqlite::transaction(connection, work)).await
+                let commit = |it: &mut _| Ok((sqlite::transaction(it, work)?, sqlite::has_long_journal(it)));
+                let (done, is_long) = pool.run(ANSWER_WITHIN, commit).await?;
+                let was_long = std::mem::replace(&mut *self.had_long_journal, is_long);
+                if let (true, Pool::Sqlite(readers)) = (is_long && !was_long, self.readers) {
+                    readers.checkpoint();
+                }
+                Ok(done)
             }
             Writer::Postgres(mut transaction) => {
                 let done = in_time(work(Writing::Postgres(&mut transaction))).await?;

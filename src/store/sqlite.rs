@@ -33,6 +33,9 @@ const SETUP: &str = "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGM
     PRAGMA foreign_keys = ON; PRAGMA wal_autocheckpoint = 8000; PRAGMA journal_size_limit = 67108864; \
     PRAGMA temp_store = MEMORY";
 
+/// Pages in the journal: somewhat fewer than those at which a commit stops to copy them all into the file.
+const LONG_JOURNAL: i64 = 7000;
+
 const KEPT_STATEMENTS: usize = 64;
 
 type Job = Box<dyn FnOnce(&mut Seat) + Send>;
@@ -83,8 +86,7 @@ impl Pool {
                 let _ = tell.send(seat.run(work));
             }
         });
-        let is_queued = self.jobs.lock().as_ref().is_some_and(|jobs| jobs.send(job).is_ok());
-        if !is_queued {
+        if !self.queue(job) {
             return Err(StoreError::Unavailable("it has been closed".into()));
         }
         match timeout(limit, told).await {
@@ -92,6 +94,17 @@ impl Pool {
             Err(late) if waiting.lock().take().is_some() => Err(late.into()),
             Err(late) => Err(StoreError::from(late).in_doubt()),
         }
+    }
+
+    /// Copies the journal into the file while commits go on, which leaves little for the one that has to stop for that.
+    pub fn checkpoint(&self) {
+        self.queue(Box::new(|seat| {
+            let _ = seat.run(|connection| Ok(connection.execute_batch("PRAGMA wal_checkpoint(PASSIVE)")?));
+        }));
+    }
+
+    fn queue(&self, job: Job) -> bool {
+        self.jobs.lock().as_ref().is_some_and(|jobs| jobs.send(job).is_ok())
     }
 
     /// The last connection to close folds the journal into the file.
@@ -120,6 +133,11 @@ pub fn transaction<T>(connection: &mut Connection, work: impl FnOnce(&mut Connec
         let _ = execute(connection, "ROLLBACK", &[]);
     }
     done
+}
+
+pub fn has_long_journal(connection: &Connection) -> bool {
+    let counts = rows::<(i64, i64)>(connection, "PRAGMA wal_checkpoint(NOOP)", &[]);
+    counts.is_ok_and(|counts| counts.iter().any(|(_, pages)| *pages >= LONG_JOURNAL))
 }
 
 pub fn execute(connection: &Connection, sql: &str, values: &[Value]) -> Result<u64> {
@@ -229,6 +247,23 @@ mod tests {
         resume.send(()).unwrap();
 
         assert_eq!(seen(&pool).await, [(1,)]);
+    }
+
+    #[tokio::test]
+    async fn a_long_journal_is_noticed_and_copied_into_the_file() {
+        let (pool, folder) = pool().await;
+        let grow = async |bytes: i64| {
+            let sql = "INSERT INTO seen VALUES (zeroblob($1))";
+            pool.run(LONG, move |it| execute(it, sql, &[bytes.into()]).map(|_| has_long_journal(it))).await.unwrap()
+        };
+        let size = || folder.path().join("calls.db").metadata().unwrap().len();
+
+        assert_eq!((grow(20_000_000).await, grow(10_000_000).await), (false, true));
+        assert!(size() < 1_000_000);
+        pool.checkpoint();
+
+        assert!(!grow(1).await);
+        assert!(size() > 30_000_000);
     }
 
     #[tokio::test]
