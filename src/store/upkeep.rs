@@ -14,6 +14,14 @@ pub const LEASE: Duration = Duration::from_secs(10);
 
 const SWEEP_ROWS: i64 = 1000;
 
+/// In no order: given `ORDER BY id`, SQLite would walk the primary key past every record.
+const DUE: &str = "SELECT id FROM hookgate_calls WHERE due_at <= $1 UNION ALL \
+    SELECT id FROM hookgate_calls WHERE state = 'queued' AND (owner IS NULL OR \
+    owner NOT IN (SELECT id FROM hookgate_owners WHERE lease_until > $1 AND id <> $2))";
+
+const ORPHANS: &str = "SELECT id FROM hookgate_calls WHERE state = 'running' AND owner <> $2 AND \
+    owner NOT IN (SELECT id FROM hookgate_owners WHERE lease_until > $1)";
+
 impl Store {
     pub async fn renew_lease(&self) -> Result<()> {
         self.renew_lease_on(self.database().await?).await
@@ -44,17 +52,15 @@ impl Store {
 
     /// The ids of records whose time has come, and of queued ones that no other live process has in hand.
     pub async fn due(&self) -> Result<Vec<String>> {
-        let sql = "SELECT id FROM hookgate_calls WHERE due_at <= $1 UNION \
-                   SELECT id FROM hookgate_calls WHERE state = 'queued' AND (owner IS NULL OR \
-                   owner NOT IN (SELECT id FROM hookgate_owners WHERE lease_until > $1 AND id <> $2)) ORDER BY id";
-        self.ids(sql).await
+        let mut ids = self.ids(DUE).await?;
+        ids.sort_unstable();
+        ids.dedup();
+        Ok(ids)
     }
 
     /// The ids of running calls whose process has died.
     pub async fn orphans(&self) -> Result<Vec<String>> {
-        let sql = "SELECT id FROM hookgate_calls WHERE state = 'running' AND owner <> $2 AND \
-                   owner NOT IN (SELECT id FROM hookgate_owners WHERE lease_until > $1)";
-        self.ids(sql).await
+        self.ids(ORPHANS).await
     }
 
     async fn ids(&self, sql: &'static str) -> Result<Vec<String>> {
@@ -78,6 +84,27 @@ impl Store {
             let sql = "DELETE FROM hookgate_calls WHERE id > $1 AND id <= $2 AND ended_at < $3 AND window_ends_at < $4";
             swept += database.execute(sql, &values![&after, &last, cutoff, now]).await?;
             after = last;
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::domain::StoreLocation;
+
+    #[tokio::test]
+    async fn what_is_asked_all_the_time_reads_no_finished_call() {
+        let folder = tempfile::tempdir().unwrap();
+        let store = Store::new(Some(StoreLocation::Sqlite(folder.path().join("calls.db"))));
+        for sql in [DUE, ORPHANS] {
+            let (explain, values) = (format!("EXPLAIN QUERY PLAN {sql}"), values![store.now(), store.owner()]);
+            let plan: Vec<(i64, i64, i64, String)> =
+                store.database().await.unwrap().rows(&explain, &values, Plan::Fresh).await.unwrap();
+
+            let reads: Vec<_> =
+                plan.iter().map(|step| &step.3).filter(|step| step.contains("hookgate_calls")).collect();
+            assert!(!reads.is_empty() && reads.iter().all(|step| step.starts_with("SEARCH")), "{reads:?}");
         }
     }
 }
