@@ -20,6 +20,8 @@ pub const NODE_FAILED: &str = "A node of the workflow failed. n8n's list of exec
 
 const STARTED: &str = "Workflow was started";
 
+const RESPOND_FAULTS: [&str; 2] = ["Unused Respond to Webhook node", "No Respond to Webhook node"];
+
 /// How the Hookgate Trigger marks a request that it turned away.
 const REFUSED: &str = "x-hookgate-refused";
 
@@ -152,11 +154,6 @@ impl Answer<'_> {
             404 if message.starts_with("This webhook is not registered for") => {
                 Some(format!("The catalog has the wrong method. n8n says: {}", self.body.redactor.text(message)))
             }
-            500 if message.starts_with("Unused Respond to Webhook node")
-                || message.starts_with("No Respond to Webhook node") =>
-            {
-                Some(format!("The Webhook node's Respond setting does not fit its workflow. n8n says: {}", said()))
-            }
             // It comes under whatever status the Webhook node is set to.
             200..300 if message == "Webhook call received" => {
                 Some("n8n took the call but started no workflow, as the Webhook node's condition did not hold.".into())
@@ -197,6 +194,13 @@ impl Answer<'_> {
                 Code::Unreachable,
                 "n8n reported a problem and did not say whether the workflow ran. The request may be too large.".into(),
             ),
+            // n8n starts an execution all the same, which gets past a Webhook node that continues on errors.
+            (500, message) if RESPOND_FAULTS.iter().any(|fault| message.starts_with(fault)) => {
+                Outcome::Unconfirmed(Code::Misconfigured.because(format!(
+                    "The Webhook node's Respond setting does not fit its workflow. n8n says: {}",
+                    self.body.message()
+                )))
+            }
             (500, "Error in workflow") => Outcome::workflow_failed(NODE_FAILED, Some(status)),
             (524, _) => unknown(Code::Timeout, "A proxy before n8n stopped waiting for the workflow (524).".into()),
             (502..=504 | 520..=530, _) => {

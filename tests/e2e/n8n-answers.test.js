@@ -5,9 +5,11 @@ import { decodeJwt } from "jose";
 import { produce, producibleRows } from "./support/answers.js";
 import { startHookgate } from "./support/hookgate.js";
 import { call, callMeta, legacyClient } from "./support/mcp.js";
+import { outputOf } from "./support/n8n-api.js";
 import { sharedN8n } from "./support/shared-n8n.js";
 import { randomHex, waitFor } from "./support/system.js";
 import { sign } from "./support/token.js";
+import { chain, node, webhook } from "./support/workflow.js";
 
 const n8n = sharedN8n();
 const rows = await produce(n8n, producibleRows);
@@ -32,7 +34,6 @@ describe("the table of n8n's answers", { concurrency: true }, () => {
         }
 
         if (row.real.runs) await waitFor("an execution", async () => (await n8n.executions(row.workflowId)).length > 0);
-        else assert.deepEqual(await n8n.executions(row.workflowId), []);
       });
     }
   });
@@ -62,6 +63,35 @@ describe("the table of n8n's answers", { concurrency: true }, () => {
       }
     }
   });
+});
+
+// Last, as n8n may start an execution after it has answered.
+it("no execution was started by a row that does not run, and only such a row frees its key", async () => {
+  for (const { name, real, reading, workflowId } of rows) {
+    if (real.runs) assert.notEqual(reading.state, "not_sent", name);
+    else assert.equal((await n8n.executions(workflowId)).length, 0, name);
+  }
+});
+
+it("a workflow that runs on past its Webhook node's error is not run again by a retry", async (t) => {
+  const [key, path] = [randomHex(), `answers-${randomHex(4)}`];
+  const trigger = webhook(path, { responseMode: "responseNode" }, { onError: "continueRegularOutput" });
+  const id = await n8n.publish(chain(path, [trigger, node("noOp")]));
+  const gate = await startHookgate({
+    catalog: {
+      upstreams: { n8n: { url: n8n.url } },
+      clients: { agent: { key, tools: ["*"] } },
+      tools: { send_invoices: { description: "Sends all open invoices", webhook: path } },
+    },
+  });
+  t.after(() => gate.stop());
+  await using client = await legacyClient(`${gate.url}/mcp`, key);
+
+  const first = callMeta(await call(client, "send_invoices", {}));
+  await waitFor("the next node to run", async () => (await n8n.executions(id)).some((it) => outputOf(it, "noOp")));
+  const retry = callMeta(await call(client, "send_invoices", {}));
+
+  assert.deepEqual([first.state, retry.id, retry.replayed], ["unconfirmed", first.id, true]);
 });
 
 async function askDirectly({ prefix, path, args, auth }) {
