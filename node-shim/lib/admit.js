@@ -1,5 +1,6 @@
 /** @import { IDataObject, IWebhookFunctions } from 'n8n-workflow' */
 /** @import { Call } from './token' */
+const { continuesOnError } = require("./attached");
 const { refuseIfPausing } = require("./pause");
 const { Refusal } = require("./refusal");
 const { isReplay, verify } = require("./token");
@@ -23,11 +24,23 @@ async function signingSecret(context) {
   return secret;
 }
 
+/** With these settings, n8n follows a link even after a refusal. @param {IWebhookFunctions} context */
+function refuseIfLinksRun(context) {
+  const node = context.getNode();
+  if (!(continuesOnError(node) || node.alwaysOutputData) || context.getChildNodes(node.name).length === 0) return;
+  throw new Refusal(
+    422,
+    "wrong_wiring",
+    `"${node.name}" runs attached tools, but would also run the nodes linked after it. Remove those links, or set its ` +
+      `On Error to "Stop Workflow" and turn Always Output Data off.`,
+  );
+}
+
 /** @param {IWebhookFunctions} context @param {Call} call */
 function checkWiring(context, call) {
   const { name, parameters } = context.getNode();
   if (parameters.runs === "tools") {
-    if (call.attached_tool) return;
+    if (call.attached_tool) return refuseIfLinksRun(context);
     throw new Refusal(
       422,
       "wrong_wiring",

@@ -15,6 +15,9 @@ const { Refusal } = require("./refusal");
 const FAILURE_AS_TEXT =
   /^(?:(?:HTTP \d+ )?There was an error: |Error during node execution: |"Error: The Tool attempted to return binary)/;
 
+/** n8n heeds either setting. @param {import('n8n-workflow').INode} node */
+const continuesOnError = (node) => node.continueOnFail || (node.onError ?? "stopWorkflow") !== "stopWorkflow";
+
 /** @param {Context} context @param {string} name @param {IDataObject} args */
 async function findTool(context, name, args) {
   const supplied = await context.getInputConnectionData("ai_tool", 0).catch((error) => {
@@ -38,7 +41,7 @@ async function findTool(context, name, args) {
       "can_pause",
       `"${name}" waits for a reply, which an attached tool cannot do. Put it in a workflow.`,
     );
-  if (node?.onError ? node.onError !== "stopWorkflow" : node?.continueOnFail) {
+  if (node && continuesOnError(node)) {
     throw new Refusal(
       422,
       "hides_errors",
@@ -71,4 +74,4 @@ async function runAttached(context, name, args) {
   }
 }
 
-module.exports = { runAttached };
+module.exports = { continuesOnError, runAttached };

@@ -75,6 +75,12 @@ async function serve(t, build, tools = { work: {} }) {
 
 const steps = (nodes, parameters) => (path) => chain(path, [trigger(path, hookgateApi, parameters), ...nodes]);
 const code = (jsCode, rest) => node("code", { jsCode }, rest);
+const script = (name, jsCode) => ({
+  name,
+  type: "@n8n/n8n-nodes-langchain.toolCode",
+  typeVersion: 1.3,
+  parameters: { description: name, jsCode },
+});
 
 describe("the community package", { concurrency: 2 }, () => {
   test("Hookgate Result answers after a Wait of 70 s and a node that drops _call", async () => {
@@ -124,12 +130,6 @@ describe("the community package", { concurrency: 2 }, () => {
         { operation: "executeQuery", query },
         { name, typeVersion: 2.6, credentials: database, ...rest },
       );
-    const script = (name, jsCode) => ({
-      name,
-      type: "@n8n/n8n-nodes-langchain.toolCode",
-      typeVersion: 1.3,
-      parameters: { description: name, jsCode },
-    });
     const stops = [
       node("executeWorkflowTrigger", { inputSource: "passthrough" }, { typeVersion: 1.1 }),
       node("stopAndError", { errorMessage: "out of ink" }),
@@ -182,6 +182,30 @@ describe("the community package", { concurrency: 2 }, () => {
     const [failed] = await n8n.executionsWith(id, "out of paper");
     assert.equal(failed.status, "error");
   });
+
+  for (const [settings, state] of [
+    [{}, "succeeded"],
+    [{ onError: "continueRegularOutput" }, "not_sent"],
+    [{ alwaysOutputData: true }, "not_sent"],
+  ]) {
+    test(`a link that is left from This Workflow never runs, with ${JSON.stringify(settings)}`, async (t) => {
+      const build = (path) => {
+        const workflow = withTools(path, hookgateApi, [script("speaks", "return 'All is well'")]);
+        const { name } = Object.assign(workflow.nodes[0], settings);
+        workflow.nodes.push(node("noOp", {}, { position: [0, 240] }));
+        workflow.connections[name] = { main: [[{ node: "noOp", type: "main", index: 0 }]] };
+        return workflow;
+      };
+      const { ask, id } = await serve(t, build, { work: { attached_tool: "speaks" } });
+
+      const result = await ask();
+
+      assert.equal(callMeta(result).state, state);
+      if (state === "not_sent") return assert.match(textOf(result), /Remove those links/);
+      const ended = await waitFor("its end", async () => (await n8n.executions(id)).find(({ finished }) => finished));
+      assert.equal(outputOf(ended, "noOp"), undefined);
+    });
+  }
 
   const file = code("return [{ json: {}, binary: { data: { data: 'iVBORw0KGgo=', mimeType: 'image/png' } } }]");
   for (const result of ["response", "callback"]) {
