@@ -16,7 +16,7 @@ use serde_json::json;
 use tokio::time::timeout_at;
 
 pub use self::session::RemoteTool;
-use self::{reading::Reading, session::Session, wire::Link};
+use self::{reading::Reading, session::Session};
 use super::{
     Attempt, Redactor, Sending, Trouble, Upstreams,
     request::{CALLER, IDEMPOTENCY_KEY, TOOL, TRACEPARENT},
@@ -35,9 +35,9 @@ impl Default for Sessions {
 
 impl Sessions {
     /// Calls that arrive together share one handshake.
-    async fn get(&self, link: &Link<'_>, redactor: &Redactor) -> Result<Arc<Session>, Arc<Trouble>> {
-        let open = async { in_time(Session::open(link, redactor)).await.map(Arc::new) };
-        self.0.try_get_with(key(link.upstream), open).await
+    async fn get(&self, upstream: &Upstream, redactor: &Redactor) -> Result<Arc<Session>, Arc<Trouble>> {
+        let open = async { in_time(Session::open(upstream, redactor)).await.map(Arc::new) };
+        self.0.try_get_with(key(upstream), open).await
     }
 
     /// Leaves a newer session alone, which another call may have opened since.
@@ -61,17 +61,17 @@ fn key(upstream: &Upstream) -> String {
 
 impl Upstreams {
     pub(super) async fn call_mcp(&self, sending: &Sending<'_>, tool: &str) -> Attempt {
-        let link = Link { upstream: sending.upstream };
+        let upstream = sending.upstream;
         // A call that the handshake delayed past its time must not go out after all.
-        let session = match timeout_at(sending.retry_until, self.sessions.get(&link, sending.redactor)).await {
+        let session = match timeout_at(sending.retry_until, self.sessions.get(upstream, sending.redactor)).await {
             Ok(Ok(session)) => session,
-            Ok(Err(trouble)) => return not_connected(sending.upstream, &trouble),
+            Ok(Err(trouble)) => return not_connected(upstream, &trouble),
             Err(_) => {
-                return not_connected(sending.upstream, &Trouble::Unreachable("It did not answer in time.".into()));
+                return not_connected(upstream, &Trouble::Unreachable("It did not answer in time.".into()));
             }
         };
         let params = json!({ "name": tool, "arguments": sending.arguments });
-        let reply = session.request(&link, "tools/call", params, context(sending)).await;
+        let reply = session.request(upstream, "tools/call", params, context(sending)).await;
         let (attempt, is_suspect) = match reading::read(sending, reply) {
             Reading::TurnedAway(fault) => (Attempt::NotYet(Outcome::NotSent(fault)), true),
             // If the server is down behind a proxy, the next call learns so from its handshake, and stays unsent.
@@ -79,18 +79,17 @@ impl Upstreams {
             Reading::Of(attempt) => (attempt, false),
         };
         if is_suspect {
-            self.sessions.forget(sending.upstream, &session).await;
+            self.sessions.forget(upstream, &session).await;
         }
         attempt
     }
 
     /// Every tool that an MCP upstream lists, asked in a session of its own.
     pub async fn mcp_tools(&self, upstream: &Upstream, redactor: &Redactor) -> Result<Vec<RemoteTool>, Trouble> {
-        let link = Link { upstream };
         in_time(async {
-            let session = Session::greet(&link, redactor).await?;
-            let tools = session.tools(&link, redactor).await;
-            session.close(&link).await;
+            let session = Session::greet(upstream, redactor).await?;
+            let tools = session.tools(upstream, redactor).await;
+            session.close(upstream).await;
             tools
         })
         .await

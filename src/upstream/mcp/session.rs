@@ -11,10 +11,10 @@ use serde_json::{Value, json};
 
 use super::{
     headers::{self, PROTOCOL_VERSION, SESSION_ID},
-    wire::{Failure, Link, Reply},
+    wire::{self, Failure, Reply},
 };
 use crate::{
-    domain::text::excerpt,
+    domain::{Upstream, text::excerpt},
     upstream::{Body, Redactor, Trouble, n8n::preflight},
 };
 
@@ -54,35 +54,35 @@ pub struct Session {
 
 impl Session {
     /// Ready for calls.
-    pub async fn open(link: &Link<'_>, redactor: &Redactor) -> Result<Self, Trouble> {
-        let mut session = Self::greet(link, redactor).await?;
+    pub async fn open(upstream: &Upstream, redactor: &Redactor) -> Result<Self, Trouble> {
+        let mut session = Self::greet(upstream, redactor).await?;
         if session.is_modern {
-            let tools = session.tools(link, redactor).await?;
+            let tools = session.tools(upstream, redactor).await?;
             session.schemas = tools.into_iter().map(|tool| (tool.name, tool.input_schema)).collect();
         }
         Ok(session)
     }
 
     /// Tries the modern protocol first. Older servers turn that down in too many ways to tell them from others.
-    pub async fn greet(link: &Link<'_>, redactor: &Redactor) -> Result<Self, Trouble> {
-        refuse_webhook(link).await?;
+    pub async fn greet(upstream: &Upstream, redactor: &Redactor) -> Result<Self, Trouble> {
+        refuse_webhook(upstream).await?;
         let mut modern = Self { is_modern: true, ..Self::default() };
         modern.headers.insert(PROTOCOL_VERSION, HeaderValue::from_static(MODERN));
         let offers_modern = |result: &Value| {
             result["supportedVersions"].as_array().is_some_and(|versions| versions.contains(&MODERN.into()))
         };
-        match modern.request(link, "server/discover", json!({}), HeaderMap::new()).await {
+        match modern.request(upstream, "server/discover", json!({}), HeaderMap::new()).await {
             Ok(reply) if offers_modern(&reply.result) => Ok(modern),
             Err(Failure::Broken(broken)) => Err(broken.into()),
-            _ => Self::initialize(link, redactor).await,
+            _ => Self::initialize(upstream, redactor).await,
         }
     }
 
-    async fn initialize(link: &Link<'_>, redactor: &Redactor) -> Result<Self, Trouble> {
-        let trouble = |failure| trouble(failure, link, redactor);
+    async fn initialize(upstream: &Upstream, redactor: &Redactor) -> Result<Self, Trouble> {
+        let trouble = |failure| trouble(failure, upstream, redactor);
         let mut session = Self::default();
         let params = json!({ "protocolVersion": LEGACY[0], "capabilities": {}, "clientInfo": about() });
-        let reply = session.request(link, "initialize", params, HeaderMap::new()).await.map_err(trouble)?;
+        let reply = session.request(upstream, "initialize", params, HeaderMap::new()).await.map_err(trouble)?;
         let Some(version) = LEGACY.into_iter().find(|version| reply.result["protocolVersion"] == *version) else {
             let (oldest, newest) = (LEGACY[LEGACY.len() - 1], MODERN);
             return Err(Trouble::WrongServer(format!("It speaks no revision of MCP from {oldest} to {newest}.")));
@@ -90,13 +90,13 @@ impl Session {
         session.headers.insert(PROTOCOL_VERSION, HeaderValue::from_static(version));
         session.headers.extend(reply.session_id.map(|id| (SESSION_ID, id)));
         let ready = json!({ "jsonrpc": "2.0", "method": "notifications/initialized" });
-        link.tell(Method::POST, &session.headers, Some(&ready)).await.map_err(trouble)?;
+        wire::tell(upstream, Method::POST, &session.headers, Some(&ready)).await.map_err(trouble)?;
         Ok(session)
     }
 
     pub async fn request(
         &self,
-        link: &Link<'_>,
+        upstream: &Upstream,
         method: &str,
         mut params: Value,
         mut headers: HeaderMap,
@@ -115,14 +115,14 @@ impl Session {
         let id = self.last_id.fetch_add(1, Ordering::Relaxed) + 1;
         let mut request = json!({ "jsonrpc": "2.0", "id": id, "method": method });
         request["params"] = params;
-        link.ask(headers, &request).await
+        wire::ask(upstream, headers, &request).await
     }
 
-    pub async fn tools(&self, link: &Link<'_>, redactor: &Redactor) -> Result<Vec<RemoteTool>, Trouble> {
+    pub async fn tools(&self, upstream: &Upstream, redactor: &Redactor) -> Result<Vec<RemoteTool>, Trouble> {
         let (mut tools, mut cursors, mut params) = (Vec::new(), HashSet::new(), json!({}));
         loop {
-            let reply = self.request(link, "tools/list", params, HeaderMap::new()).await;
-            let Reply { mut result, source, .. } = reply.map_err(|failure| trouble(failure, link, redactor))?;
+            let reply = self.request(upstream, "tools/list", params, HeaderMap::new()).await;
+            let Reply { mut result, source, .. } = reply.map_err(|failure| trouble(failure, upstream, redactor))?;
             if let Some(listed) = result.get_mut("tools") {
                 redactor.json(listed, &source);
             }
@@ -138,21 +138,21 @@ impl Session {
     }
 
     /// A courtesy: a server ends an idle session by itself.
-    pub async fn close(self, link: &Link<'_>) {
+    pub async fn close(self, upstream: &Upstream) {
         if self.headers.contains_key(SESSION_ID) {
-            link.tell(Method::DELETE, &self.headers, None).await.ok();
+            wire::tell(upstream, Method::DELETE, &self.headers, None).await.ok();
         }
     }
 }
 
 /// A webhook's URL differs from an MCP Server Trigger's by one word, and the handshake would run its workflow.
-async fn refuse_webhook(link: &Link<'_>) -> Result<(), Trouble> {
-    let url = &link.upstream.url;
+async fn refuse_webhook(upstream: &Upstream) -> Result<(), Trouble> {
+    let url = &upstream.url;
     if !url.contains("/webhook/") && !url.contains("/webhook-test/") {
         return Ok(());
     }
     // Asked for a method that it lacks, n8n answers in a way that no other server does.
-    match preflight(link.upstream, url.clone(), &Method::DELETE).await {
+    match preflight(upstream, url.clone(), &Method::DELETE).await {
         Ok(methods) if methods.iter().any(|method| method == "POST") => Err(Trouble::WrongServer(
             "There is no MCP server at this URL, but an n8n webhook. An MCP Server Trigger's URL has /mcp/.".into(),
         )),
@@ -165,7 +165,7 @@ fn about() -> Value {
     json!({ "name": "hookgate", "version": env!("CARGO_PKG_VERSION") })
 }
 
-fn trouble(failure: Failure, link: &Link, redactor: &Redactor) -> Trouble {
+fn trouble(failure: Failure, upstream: &Upstream, redactor: &Redactor) -> Trouble {
     let (status, said, is_mcp) = match failure {
         Failure::Broken(broken) => return broken.into(),
         Failure::Error { status, message, .. } => (status, excerpt(&redactor.text(&message)), true),
@@ -175,7 +175,7 @@ fn trouble(failure: Failure, link: &Link, redactor: &Redactor) -> Trouble {
         },
     };
     let refused = || format!("It refused the credential in `headers` ({}).", status.as_u16());
-    let is_old_transport = link.upstream.url.split('?').next().is_some_and(|url| url.ends_with("/sse"));
+    let is_old_transport = upstream.url.split('?').next().is_some_and(|url| url.ends_with("/sse"));
     match status.as_u16() {
         401 => Trouble::Unauthorized(refused()),
         403 => Trouble::Forbidden(refused()),
