@@ -23,27 +23,23 @@ const READERS: u32 = 4;
 const CLOSE_WITHIN: Duration = Duration::from_secs(3);
 
 pub struct Database {
-    readers: Pool,
-    /// Apart from the readers, so that on SQLite one connection writes and its page cache stays warm.
-    writers: Pool,
-    /// Holds whether SQLite's journal was long after the last commit.
-    turn: Mutex<bool>,
+    place: Place,
+    turn: Mutex<()>,
 }
 
-enum Pool {
-    Sqlite(sqlite::Pool),
-    Postgres(PgPool),
+enum Place {
+    Sqlite(sqlite::File),
+    Postgres { readers: PgPool, writers: PgPool },
 }
 
 /// This process's turn to write.
 pub struct Turn<'a> {
     writer: Writer<'a>,
-    readers: &'a Pool,
-    had_long_journal: MutexGuard<'a, bool>,
+    _held: MutexGuard<'a, ()>,
 }
 
 enum Writer<'a> {
-    Sqlite(&'a sqlite::Pool),
+    Sqlite(&'a sqlite::File),
     Postgres(PgTransaction<'static>),
 }
 
@@ -55,35 +51,31 @@ pub enum Writing<'c> {
 
 impl Database {
     pub async fn connect(location: &StoreLocation) -> Result<Self> {
-        let [readers, writers] = match location {
+        let place = match location {
             StoreLocation::Sqlite(path) => {
                 let unusable = |error| StoreError::Unusable(format!("{}: {error}", path.display()));
-                // SQLite gives some relative names a meaning, such as `:memory:`.
-                let path = std::path::absolute(path).map_err(unusable)?;
-                let start = |size| sqlite::Pool::start(&path, size).map(Pool::Sqlite).map_err(unusable);
-                // A reader works rather than waits, so one for each core will do; but a slow list must not stop the rest.
-                let cores = std::thread::available_parallelism().map_or(1, |cores| cores.get() as u32);
-                [start(cores.clamp(2, READERS))?, start(1)?]
+                Place::Sqlite(sqlite::File::open(path, READERS).map_err(unusable)?)
             }
             StoreLocation::Postgres(url) => {
                 let options = postgres::probe(url.expose()).await?;
-                // Two, as a connection that has just been returned is still being checked.
-                [READERS, 2].map(|size| Pool::Postgres(postgres::pool(&options, size)))
+                // Two writers, as a connection that has just been returned is still being checked.
+                Place::Postgres { readers: postgres::pool(&options, READERS), writers: postgres::pool(&options, 2) }
             }
         };
-        Ok(Self { readers, writers, turn: Mutex::new(false) })
+        Ok(Self { place, turn: Mutex::default() })
     }
 
     pub async fn rows<T: Columns>(&self, sql: &str, values: &[Value<'_>], plan: Plan) -> Result<Vec<T>> {
-        match &self.readers {
-            Pool::Sqlite(pool) => {
+        match &self.place {
+            Place::Sqlite(file) => {
                 let (sql, values) = (sql.to_owned(), owned(values));
                 let read = move |connection: &mut _| sqlite::rows(connection, &sql, &values);
-                pool.run(ANSWER_WITHIN, read).await.map_err(StoreError::without_doubt)
+                file.readers.run(ANSWER_WITHIN, read).await.map_err(StoreError::without_doubt)
             }
             // Boxed, or each call that may read would carry the room for PostgreSQL's protocol.
-            Pool::Postgres(pool) => {
-                Box::pin(in_time(async { postgres::rows(&mut *pool.acquire().await?, sql, values, plan).await })).await
+            Place::Postgres { readers, .. } => {
+                Box::pin(in_time(async { postgres::rows(&mut *readers.acquire().await?, sql, values, plan).await }))
+                    .await
             }
         }
     }
@@ -94,11 +86,11 @@ impl Database {
 
     pub async fn turn(&self) -> Result<Turn<'_>> {
         let turn = timeout(ANSWER_WITHIN, self.turn.lock()).await?;
-        let writer = match &self.writers {
-            Pool::Sqlite(pool) => Writer::Sqlite(pool),
-            Pool::Postgres(pool) => Writer::Postgres(in_time(postgres::begin(pool)).await?),
+        let writer = match &self.place {
+            Place::Sqlite(file) => Writer::Sqlite(file),
+            Place::Postgres { writers, .. } => Writer::Postgres(in_time(postgres::begin(writers)).await?),
         };
-        Ok(Turn { writer, readers: &self.readers, had_long_journal: turn })
+        Ok(Turn { writer, _held: turn })
     }
 
     /// A transaction of one statement. Gives the number of rows that it changed.
@@ -109,47 +101,41 @@ impl Database {
 
     /// How far the database's clock is ahead of this machine's. SQLite has no clock of its own.
     pub async fn clock_offset(&self) -> Result<i64> {
-        let Pool::Postgres(pool) = &self.readers else { return Ok(0) };
-        let mut connection = pool.acquire().await?;
+        let Place::Postgres { readers, .. } = &self.place else { return Ok(0) };
+        let mut connection = readers.acquire().await?;
         let query = sqlx::query_scalar("SELECT (extract(epoch FROM clock_timestamp()) * 1000)::bigint");
         let theirs: i64 = in_time(query.fetch_one(&mut *connection)).await?;
         Ok(theirs - jiff::Timestamp::now().as_millisecond())
     }
 
     pub async fn close(&self) {
-        let close = async |pool: &Pool| match pool {
-            Pool::Sqlite(pool) => pool.close().await,
-            Pool::Postgres(pool) => pool.close().await,
+        let closing = async {
+            match &self.place {
+                Place::Sqlite(file) => file.close().await,
+                Place::Postgres { readers, writers } => {
+                    readers.close().await;
+                    writers.close().await;
+                }
+            }
         };
-        // One after the other, or neither might find itself the last to use SQLite's journal.
-        let both = async {
-            close(&self.readers).await;
-            close(&self.writers).await;
-        };
-        let _ = timeout(CLOSE_WITHIN, both).await;
+        let _ = timeout(CLOSE_WITHIN, closing).await;
     }
 }
 
 impl Turn<'_> {
     /// Returns once all of `work` is on disk. If it fails, none of it is, unless the error is `InDoubt`.
     pub async fn commit<T: Send + 'static>(
-        mut self,
+        self,
         work: impl for<'c> FnOnce(Writing<'c>) -> BoxFuture<'c, Result<T>> + Send + 'static,
     ) -> Result<T> {
         match self.writer {
-            Writer::Sqlite(pool) => {
+            Writer::Sqlite(file) => {
                 let work = |connection: &mut _| {
                     let waited =
                         || Err(StoreError::Unusable("a transaction waited for something other than SQLite".into()));
                     work(Writing::Sqlite(connection)).now_or_never().unwrap_or_else(waited)
                 };
-                let commit = |it: &mut _| Ok((sqlite::transaction(it, work)?, sqlite::has_long_journal(it)));
-                let (done, is_long) = pool.run(ANSWER_WITHIN, commit).await?;
-                let was_long = std::mem::replace(&mut *self.had_long_journal, is_long);
-                if let (true, Pool::Sqlite(readers)) = (is_long && !was_long, self.readers) {
-                    readers.checkpoint();
-                }
-                Ok(done)
+                file.commit(ANSWER_WITHIN, work).await
             }
             Writer::Postgres(mut transaction) => {
                 let done = in_time(work(Writing::Postgres(&mut transaction))).await?;

@@ -6,6 +6,7 @@ use std::{
     path::{Path, PathBuf},
     sync::{
         Arc,
+        atomic::{AtomicBool, Ordering},
         mpsc::{self, Sender},
     },
     thread,
@@ -40,6 +41,13 @@ const KEPT_STATEMENTS: usize = 64;
 
 type Job = Box<dyn FnOnce(&mut Seat) + Send>;
 
+pub struct File {
+    pub readers: Pool,
+    /// One connection, whose page cache so stays warm.
+    writer: Pool,
+    had_long_journal: AtomicBool,
+}
+
 /// Threads with a connection each, which take jobs in the order they came.
 pub struct Pool {
     /// None once it is closed.
@@ -53,10 +61,42 @@ struct Seat {
     connection: Option<Connection>,
 }
 
+impl File {
+    pub fn open(path: &Path, most_readers: u32) -> io::Result<Self> {
+        // SQLite gives some relative names a meaning, such as `:memory:`.
+        let path = std::path::absolute(path)?;
+        // It gives its journal files the mode of the main file.
+        private::ensure(&path)?;
+        // A reader works rather than waits, so one for each core will do; but a slow list must not stop the rest.
+        let cores = thread::available_parallelism().map_or(1, |cores| cores.get() as u32);
+        let (readers, writer) = (Pool::start(&path, cores.clamp(2, most_readers))?, Pool::start(&path, 1)?);
+        Ok(Self { readers, writer, had_long_journal: AtomicBool::new(false) })
+    }
+
+    pub async fn commit<T: Send + 'static>(
+        &self,
+        limit: Duration,
+        work: impl FnOnce(&mut Connection) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let (done, is_long) = self.writer.run(limit, |it| Ok((transaction(it, work)?, has_long_journal(it)))).await?;
+        // A reader copies the journal into the file while commits go on, which leaves little for the one that stops for that.
+        if !self.had_long_journal.swap(is_long, Ordering::Relaxed) && is_long {
+            self.readers.queue(Box::new(|seat| {
+                let _ = seat.run(|connection| Ok(connection.execute_batch("PRAGMA wal_checkpoint(PASSIVE)")?));
+            }));
+        }
+        Ok(done)
+    }
+
+    /// One after the other, as only the last connection to close folds the journal into the file.
+    pub async fn close(&self) {
+        self.readers.close().await;
+        self.writer.close().await;
+    }
+}
+
 impl Pool {
-    pub fn start(path: &Path, size: u32) -> io::Result<Self> {
-        // SQLite gives its journal files the mode of the main file.
-        private::ensure(path)?;
+    fn start(path: &Path, size: u32) -> io::Result<Self> {
         let ((jobs, queue), threads) = (mpsc::channel::<Job>(), TaskTracker::new());
         let queue = Arc::new(Mutex::new(queue));
         for _ in 0..size {
@@ -96,19 +136,11 @@ impl Pool {
         }
     }
 
-    /// Copies the journal into the file while commits go on, which leaves little for the one that has to stop for that.
-    pub fn checkpoint(&self) {
-        self.queue(Box::new(|seat| {
-            let _ = seat.run(|connection| Ok(connection.execute_batch("PRAGMA wal_checkpoint(PASSIVE)")?));
-        }));
-    }
-
     fn queue(&self, job: Job) -> bool {
         self.jobs.lock().as_ref().is_some_and(|jobs| jobs.send(job).is_ok())
     }
 
-    /// The last connection to close folds the journal into the file.
-    pub async fn close(&self) {
+    async fn close(&self) {
         self.jobs.lock().take();
         self.threads.close();
         self.threads.wait().await;
@@ -125,7 +157,7 @@ impl Seat {
     }
 }
 
-pub fn transaction<T>(connection: &mut Connection, work: impl FnOnce(&mut Connection) -> Result<T>) -> Result<T> {
+fn transaction<T>(connection: &mut Connection, work: impl FnOnce(&mut Connection) -> Result<T>) -> Result<T> {
     execute(connection, "BEGIN IMMEDIATE", &[])?;
     let commit = |connection: &_| execute(connection, "COMMIT", &[]).map_err(StoreError::in_doubt);
     let done = work(connection).and_then(|done| commit(connection).map(|_| done));
@@ -135,7 +167,7 @@ pub fn transaction<T>(connection: &mut Connection, work: impl FnOnce(&mut Connec
     done
 }
 
-pub fn has_long_journal(connection: &Connection) -> bool {
+fn has_long_journal(connection: &Connection) -> bool {
     let counts = rows::<(i64, i64)>(connection, "PRAGMA wal_checkpoint(NOOP)", &[]);
     counts.is_ok_and(|counts| counts.iter().any(|(_, pages)| *pages >= LONG_JOURNAL))
 }
@@ -206,7 +238,7 @@ mod tests {
     async fn pool() -> (Pool, tempfile::TempDir) {
         let folder = tempfile::tempdir().unwrap();
         let path = folder.path().join("calls.db");
-        let pool = Pool::start(&path, 1).unwrap();
+        let pool = File::open(&path, 2).unwrap().writer;
         pool.run(LONG, |connection| execute(connection, "CREATE TABLE seen (n)", &[])).await.unwrap();
         (pool, folder)
     }
@@ -250,20 +282,18 @@ mod tests {
     }
 
     #[tokio::test]
-    async fn a_long_journal_is_noticed_and_copied_into_the_file() {
-        let (pool, folder) = pool().await;
-        let grow = async |bytes: i64| {
-            let sql = "INSERT INTO seen VALUES (zeroblob($1))";
-            pool.run(LONG, move |it| execute(it, sql, &[bytes.into()]).map(|_| has_long_journal(it))).await.unwrap()
-        };
-        let size = || folder.path().join("calls.db").metadata().unwrap().len();
+    async fn only_a_long_journal_is_copied_into_the_file() {
+        for (bytes, is_copied) in [(20_000_000_i64, false), (30_000_000, true)] {
+            let folder = tempfile::tempdir().unwrap();
+            let path = folder.path().join("calls.db");
+            let file = File::open(&path, 2).unwrap();
 
-        assert_eq!((grow(20_000_000).await, grow(10_000_000).await), (false, true));
-        assert!(size() < 1_000_000);
-        pool.checkpoint();
+            let grow = move |it: &mut _| execute(it, "CREATE TABLE seen AS SELECT zeroblob($1)", &[bytes.into()]);
+            file.commit(LONG, grow).await.unwrap();
+            file.readers.close().await;
 
-        assert!(!grow(1).await);
-        assert!(size() > 30_000_000);
+            assert_eq!(path.metadata().unwrap().len() > 1_000_000, is_copied, "{bytes}");
+        }
     }
 
     #[tokio::test]

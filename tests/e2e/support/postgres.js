@@ -15,6 +15,8 @@ export async function startPostgres() {
   await run("initdb", [...initdb, "--no-locale", "--no-sync", data], options);
 
   const settings = [`listen_addresses=${login.host}`, `port=${login.port}`, "unix_socket_directories=", "max_connections=300"];
+  // DROP DATABASE waits for every connection that another check has silenced in the middle of its sign-in.
+  settings.push("authentication_timeout=10s");
   const server = launch("postgres", "postgres", ["-D", data, ...settings.flatMap((each) => ["-c", each])], options);
   await server.waitFor("PostgreSQL to start", () => server.lines.some((line) => line.includes("ready to accept")));
 
