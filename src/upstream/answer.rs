@@ -195,12 +195,13 @@ impl Answer<'_> {
                 "n8n reported a problem and did not say whether the workflow ran. The request may be too large.".into(),
             ),
             // n8n starts an execution all the same, which gets past a Webhook node that continues on errors.
-            (500, message) if RESPOND_FAULTS.iter().any(|fault| message.starts_with(fault)) => {
-                Outcome::Unconfirmed(Code::Misconfigured.because(format!(
+            (500, message) if RESPOND_FAULTS.iter().any(|fault| message.starts_with(fault)) => Outcome::Failed {
+                fault: Code::Misconfigured.because(format!(
                     "The Webhook node's Respond setting does not fit its workflow. n8n says: {}",
                     self.body.message()
-                )))
-            }
+                )),
+                status: Some(status),
+            },
             (500, "Error in workflow") => Outcome::workflow_failed(NODE_FAILED, Some(status)),
             (524, _) => unknown(Code::Timeout, "A proxy before n8n stopped waiting for the workflow (524).".into()),
             (502..=504 | 520..=530, _) => {

@@ -91,7 +91,7 @@ it("a workflow that runs on past its Webhook node's error is not run again by a 
   await waitFor("the next node to run", async () => (await n8n.executions(id)).some((it) => outputOf(it, "noOp")));
   const retry = callMeta(await call(client, "send_invoices", {}));
 
-  assert.deepEqual([first.state, retry.id, retry.replayed], ["unconfirmed", first.id, true]);
+  assert.deepEqual([first.state, retry.id, retry.replayed], ["failed", first.id, true]);
 });
 
 async function askDirectly({ prefix, path, args, auth }) {

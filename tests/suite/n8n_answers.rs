@@ -64,6 +64,27 @@ async fn every_row_of_the_table(db: Db) {
 on_both_stores!(every_row_of_the_table);
 
 #[tokio::test]
+async fn an_error_is_no_receipt_for_a_tool_that_expects_no_result() {
+    let app = TestApp::start(
+        "tools:
+           none: { description: A job, webhook: none, result: none, dedupe: false }
+           callback: { description: A job, webhook: callback, result: callback, dedupe: false }",
+    )
+    .await;
+
+    for row in Row::all().into_iter().filter(|row| row.is_error_status() && row.reading.code.is_some()) {
+        for tool in ["none", "callback"] {
+            let replayed = row.clone();
+            app.n8n.on(tool, move |request| replayed.replay(request));
+
+            let reply = app.call(tool, json!({})).await;
+
+            assert_eq!((reply.state(), reply.is_error()), (row.reading.state.as_str(), true), "{tool}: {}", row.name);
+        }
+    }
+}
+
+#[tokio::test]
 async fn a_write_is_sent_again_only_while_n8n_says_that_nothing_ran() {
     let app = TestApp::start("tools: { write: { description: A write, webhook: write } }").await;
     app.n8n.on("write", |request| match request.number {

@@ -107,6 +107,10 @@ impl Row {
         self.answer["fault"].as_str()
     }
 
+    pub fn is_error_status(&self) -> bool {
+        self.answer["status"].as_u64() >= Some(400)
+    }
+
     pub fn replay(&self, request: &Request) -> Answer {
         let text = |name| self.answer[name].as_str();
         let body = match (self.fault(), text("body_base64")) {
