@@ -167,7 +167,7 @@ describe("n8n's nodes", async () => {
     const code = { name: "item", type: "n8n-nodes-base.code", typeVersion: 2, parameters: { jsCode: `return [{ json: ${JSON.stringify(item)} }]` } };
     const client = { name: type, type: `@n8n/n8n-nodes-langchain.${type}`, typeVersion, parameters: settings, credentials };
     await n8n.publish(chain(`MCP client ${path}`, [webhook(path, { responseMode: "lastNode" }), code, client]));
-    return (await fetch(`${n8n.url}/webhook/${path}`, { method: "POST" })).json();
+    return (await fetch(`${n8n.url}/webhook/${path}`, { method: "POST", headers: { connection: "close" } })).json();
   }
 
   for (const serverTransport of ["httpStreamable", "sse"]) {

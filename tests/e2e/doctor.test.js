@@ -112,7 +112,7 @@ describe("webhooks", () => {
   });
 
   it("starts no execution", async () => {
-    for (const id of ids) assert.deepEqual(await n8n.executions(id), []);
+    await n8n.assertNeverStarted(...ids);
   });
 });
 
@@ -155,10 +155,10 @@ describe("MCP servers", () => {
     const result = await doctor({ upstreams: { erp: { type: "mcp", url: `${n8n.url}/webhook/${run}/mistaken` } } });
 
     assert.deepEqual(result.about("upstreams.erp"), ["fault not_mcp"]);
-    assert.deepEqual(await n8n.executions(workflowId), []);
+    await n8n.assertNeverStarted(workflowId);
   });
 
-  it("starts no execution", async () => assert.deepEqual(await n8n.executions(id), []));
+  it("starts no execution", () => n8n.assertNeverStarted(id));
 });
 
 describe("the examples", () => {

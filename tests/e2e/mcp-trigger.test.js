@@ -101,7 +101,8 @@ describe("an imported MCP Server Trigger", () => {
     await using relayed = await startHookgate({ catalog: catalog.replace(n8n.url, `http://127.0.0.1:${relay.address().port}`) });
     await using caller = await legacyClient(`${relayed.url}/mcp`, key);
     await call(caller, "read_only_artikel", { sku: "A-100" });
-    await fetch(trigger.upstream.url, { method: "DELETE", headers: { ...trigger.upstream.headers, "mcp-session-id": [...sessions][0] } });
+    const headers = { ...trigger.upstream.headers, "mcp-session-id": [...sessions][0], connection: "close" };
+    await fetch(trigger.upstream.url, { method: "DELETE", headers });
     const order = randomHex();
 
     const result = await call(caller, "book_order", { order });

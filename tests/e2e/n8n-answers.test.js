@@ -14,9 +14,11 @@ import { chain, node, webhook } from "./support/workflow.js";
 const n8n = sharedN8n();
 const rows = await produce(n8n, producibleRows);
 
-// All at once, so that the rows with a long Wait share it.
+// Enough at once that the rows with a long Wait share it, and few enough that n8n still serves the other files.
+const together = { concurrency: 16 };
+
 describe("the table of n8n's answers", { concurrency: true }, () => {
-  describe("real n8n gives", () => {
+  describe("real n8n gives", together, () => {
     for (const row of rows) {
       it(row.name, async () => {
         const { response, placeholders } = await askDirectly(row);
@@ -38,7 +40,7 @@ describe("the table of n8n's answers", { concurrency: true }, () => {
     }
   });
 
-  describe("Hookgate reads", () => {
+  describe("Hookgate reads", together, () => {
     const key = randomHex();
     let gate, client;
     before(async () => {
@@ -65,12 +67,9 @@ describe("the table of n8n's answers", { concurrency: true }, () => {
   });
 });
 
-// Last, as n8n may start an execution after it has answered.
-it("no execution was started by a row that does not run, and only such a row frees its key", async () => {
-  for (const { name, real, reading, workflowId } of rows) {
-    if (real.runs) assert.notEqual(reading.state, "not_sent", name);
-    else assert.equal((await n8n.executions(workflowId)).length, 0, name);
-  }
+it("only a row that starts no execution frees its key", async () => {
+  for (const { name, real, reading } of rows) assert.ok(!real.runs || reading.state !== "not_sent", name);
+  await n8n.assertNeverStarted(...rows.filter(({ real }) => !real.runs).map(({ workflowId }) => workflowId));
 });
 
 it("a workflow that runs on past its Webhook node's error is not run again by a retry", async (t) => {
@@ -113,7 +112,8 @@ function comparable(body) {
     if (["stacktrace", "hint", "timestamp", "nodeId"].includes(key)) return typeof value;
     return key === "headers" ? { authorization: value.authorization } : value;
   };
-  return body.split("\n").map((line) => (/^[[{]/.test(line) ? JSON.parse(line, steady) : line));
+  const lines = body.replace(/(\{"type":"keepalive"\}\n)+/g, "$1").split("\n");
+  return lines.map((line) => (/^[[{]/.test(line) ? JSON.parse(line, steady) : line));
 }
 
 function catalogFor(key) {

@@ -108,7 +108,7 @@ test("a call that needs a response is refused if the workflow can pause", async 
   const { status, refused, json } = await send(path, await token({ path }));
   assert.deepEqual([status, refused], [422, "can_pause"]);
   assert.match(json.message, /"Cool off".*result: callback/);
-  assert.deepEqual(await n8n.executions(id), []);
+  await n8n.assertNeverStarted(id);
 });
 
 test("a short or disabled Wait is no reason to refuse", async () => {
@@ -123,5 +123,5 @@ test("a call for an attached tool never starts a workflow", async () => {
   const { id, path } = await published();
   const { status, refused } = await send(path, await token({ path, attached_tool: "read_only_artikel" }));
   assert.deepEqual([status, refused], [422, "wrong_wiring"]);
-  assert.deepEqual(await n8n.executions(id), []);
+  await n8n.assertNeverStarted(id);
 });

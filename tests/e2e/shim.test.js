@@ -179,7 +179,9 @@ describe("the community package", { concurrency: 2 }, () => {
       );
       assert.match(textOf(result), text);
     }
-    const [failed] = await n8n.executionsWith(id, "out of paper");
+    const failed = await waitFor("its end", async () =>
+      (await n8n.executionsWith(id, "out of paper")).find(({ stoppedAt }) => stoppedAt),
+    );
     assert.equal(failed.status, "error");
   });
 
@@ -201,7 +203,10 @@ describe("the community package", { concurrency: 2 }, () => {
       const result = await ask();
 
       assert.equal(callMeta(result).state, state);
-      if (state === "not_sent") return assert.match(textOf(result), /Remove those links/);
+      if (state === "not_sent") {
+        assert.match(textOf(result), /Remove those links/);
+        return await n8n.assertNeverStarted(id);
+      }
       const ended = await waitFor("its end", async () => (await n8n.executions(id)).find(({ finished }) => finished));
       assert.equal(outputOf(ended, "noOp"), undefined);
     });
@@ -252,7 +257,7 @@ describe("the community package", { concurrency: 2 }, () => {
     // Stands in for a proxy in front of the stopped daemon, and shows that a try has failed.
     const proxy = createServer((_, response) => response.writeHead(502, { connection: "close" }).end());
     const tried = once(proxy.listen(new URL(served.gate.url).port, "127.0.0.1"), "request");
-    assert.equal((await fetch(outputOf(parked, "set").resume)).status, 200);
+    assert.equal((await fetch(outputOf(parked, "set").resume, { headers: { connection: "close" } })).status, 200);
     await tried;
     await once(proxy.close(), "close");
     await served.gate.start();

@@ -1,5 +1,7 @@
 // What the checks do to a running n8n, through its public API.
-import { waitFor } from "./system.js";
+import assert from "node:assert/strict";
+import { randomHex, waitFor } from "./system.js";
+import { chain, webhook } from "./workflow.js";
 
 export async function requestJson(method, url, { headers, body } = {}) {
   const response = await fetch(url, {
@@ -84,6 +86,14 @@ export class N8nApi {
     const running = await this.list("/executions", { ...query, status: "running" });
     const all = [...running, ...(await this.list("/executions", query))];
     return [...new Map(all.map((execution) => [execution.id, execution])).values()].sort((a, b) => b.id - a.id);
+  }
+
+  /** n8n may start an execution after it has answered, so this first lets a later one run to its end. */
+  async assertNeverStarted(...workflowIds) {
+    const path = `later-${randomHex(6)}`;
+    await this.publish(chain(path, [webhook(path, { responseMode: "lastNode" })]));
+    await requestJson("POST", `${this.url}/webhook/${path}`);
+    for (const id of workflowIds) assert.equal((await this.executions(id)).length, 0, `workflow ${id} was started`);
   }
 
   /** The executions whose data holds `marker`. It tells a check's runs apart in a workflow that others call too. */

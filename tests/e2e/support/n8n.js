@@ -15,6 +15,14 @@ const OFFLINE = {
   N8N_VERIFIED_PACKAGES_ENABLED: "false",
 };
 
+// By default, a few seconds without a core make n8n take its database for down, or restart its Code runner.
+const PATIENT = {
+  DB_PING_TIMEOUT_MS: "240000",
+  N8N_EXPRESSION_ENGINE_TIMEOUT: "240000",
+  N8N_RUNNERS_TASK_ACCEPT_TIMEOUT: "60",
+  N8N_RUNNERS_TASK_REQUEST_TIMEOUT: "240",
+};
+
 /**
  * @param {object} [options]
  * @param {Record<string, string>} [options.env] more of n8n's settings
@@ -42,6 +50,7 @@ export async function startN8n({ env = {}, packages = [] } = {}) {
       N8N_MCP_ACCESS_ENABLED: "true",
       N8N_MCP_MANAGED_BY_ENV: "true",
       ...OFFLINE,
+      ...PATIENT,
       ...env,
     },
   });

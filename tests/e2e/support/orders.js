@@ -29,6 +29,6 @@ export async function answerApprovalForm(n8n, orderId, decision, reason = "") {
   const body = new FormData();
   body.set("field-0", decision);
   body.set("field-1", reason);
-  const response = await fetch(outputOf(execution, "Describe the call").form_url, { method: "POST", body });
+  const response = await fetch(outputOf(execution, "Describe the call").form_url, { method: "POST", body, headers: { connection: "close" } });
   assert.equal(response.status, 200, await response.text());
 }
