@@ -140,7 +140,9 @@ impl Answer<'_> {
             return is_proxy.then(|| "The upstream redirects to another address. Put that one in its `url`.".into());
         }
         if let Target::Api(_) = self.sending.target {
-            return matches!(status, 401 | 403).then(|| format!("n8n's API refused the `api_key`: {}", said()));
+            // Another 403 can come after the change, as when a workflow is saved but may not be published.
+            let is_for_the_key = status == 401 || (status == 403 && message == "Forbidden");
+            return is_for_the_key.then(|| format!("n8n's API refused the `api_key`: {}", said()));
         }
         let is_auth = header(WWW_AUTHENTICATE.as_str()) == Some("Basic realm=\"Webhook\"")
             || AUTH_REFUSALS.contains(&notice.text);

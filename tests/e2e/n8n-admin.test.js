@@ -136,3 +136,24 @@ describe("examples/n8n-admin", () => {
     assert.match((await ask("get_node_details", { nodeIds: [{ nodeId: "n8n-nodes-base.webhook" }] })).definitions, /httpMethod/);
   });
 });
+
+it("a 403 from n8n's API frees the key only if nothing was changed", async () => {
+  const workflow = chain(`${run} edited`, [webhook(`${run}/edited`)]);
+  const [id, key] = [await n8n.publish(workflow), randomHex()];
+  const tool = (api) => ({ description: api, api, fixed: { id }, input_schema: { type: "object", additionalProperties: true } });
+  await using gate = await startHookgate({
+    catalog: {
+      upstreams: { n8n: { url: n8n.url, api_key: await n8n.createApiKey(["workflow:read", "workflow:update"]) } },
+      clients: { admin: { key, tools: ["*"] } },
+      tools: { update: tool("PUT /workflows/{id}"), remove: tool("DELETE /workflows/{id}") },
+    },
+  });
+  await using client = await legacyClient(`${gate.url}/mcp`, key);
+  const nodes = [...workflow.nodes, node("noOp", {}, { position: [0, 240] })];
+
+  const [removed, updated] = [await call(client, "remove", {}), await call(client, "update", { ...workflow, nodes })];
+
+  assert.deepEqual([callMeta(removed).state, callMeta(updated).state], ["not_sent", "failed"]);
+  assert.match(updated.content[0].text, /403.*saved as a draft/);
+  assert.equal((await n8n.api("GET", `/workflows/${id}`)).nodes.length, 2);
+});

@@ -39,6 +39,15 @@ export class N8nApi {
     return { [type]: { id, name } };
   }
 
+  /** The public API cannot make keys, so this signs in. */
+  async createApiKey(scopes) {
+    const body = { emailOrLdapLoginId: this.email, password: this.password };
+    const { response } = await requestJson("POST", `${this.url}/rest/login`, { body });
+    const headers = { cookie: response.headers.getSetCookie()[0].split(";")[0] };
+    const key = { label: randomHex(4), scopes, expiresAt: null };
+    return (await requestJson("POST", `${this.url}/rest/api-keys`, { headers, body: key })).json.data.rawApiKey;
+  }
+
   /** The JWT Auth credential that checks Hookgate's `signing_secret`. */
   createSigningCredential(name, secret) {
     return this.createCredential("jwtAuth", name, { keyType: "passphrase", secret, algorithm: "HS256" });
