@@ -9,7 +9,7 @@ import { codeTool, publishMcpTrigger } from "./support/mcp-trigger.js";
 import { readJson, sharedN8n } from "./support/shared-n8n.js";
 import { hookgateCredential, publish, resultNode, trigger, withTools } from "./support/shim.js";
 import { freePort, randomHex, root } from "./support/system.js";
-import { chain, node, webhook } from "./support/workflow.js";
+import { chain, node, publishSubWorkflow, webhook } from "./support/workflow.js";
 
 const n8n = sharedN8n();
 const run = `doctor-${randomHex(3)}`;
@@ -20,6 +20,8 @@ const rows = node("code", { jsCode: "return ['a', 'b'].map((sku) => ({ sku }))" 
 const oneRow = node("code", { jsCode: "return [{ json: { ok: true } }];" });
 const wait = (amount) => node("wait", { amount }, { webhookId: randomUUID() });
 const respond = node("respondToWebhook");
+const runs = (workflowId, options = {}) => node("executeWorkflow", { workflowId, options }, { typeVersion: 1.2 });
+const pausesDeepDown = await publishSubWorkflow(n8n, [runs(await publishSubWorkflow(n8n, [wait(70)]))]);
 const ALL = { responseMode: "lastNode", responseData: "allEntries" };
 const FIRST = { responseMode: "lastNode" };
 
@@ -30,6 +32,8 @@ const WEBHOOKS = {
   sound_with_a_limit: [[], FIRST, [rows, node("limit")]],
   sound_with_a_short_wait: [[], ALL, [wait(1), rows]],
   sound_without_result: [[], {}, [rows], { result: "none" }],
+  sound_with_a_sub_workflow: [[], ALL, [runs(await publishSubWorkflow(n8n, [wait(1)]))]],
+  sound_without_waiting: [[], ALL, [runs(pausesDeepDown, { waitForSubWorkflow: false })]],
   unpublished: [["fault unpublished"], ALL, [rows]],
   other_method: [["fault wrong_method"], { ...ALL, httpMethod: "PUT" }, [rows]],
   open: [["fault open_webhook"], { ...ALL, authentication: "none" }, [rows]],
@@ -39,6 +43,8 @@ const WEBHOOKS = {
   first_entry: [["fault first_entry"], FIRST, [rows]],
   first_incoming_item: [["fault first_entry"], { responseMode: "responseNode" }, [rows, respond]],
   long_wait: [["fault pauses"], ALL, [wait(70), rows]],
+  sub_workflow_waits: [["fault pauses"], ALL, [runs(pausesDeepDown)]],
+  lost_errors: [["warning lost_errors"], ALL, [{ ...rows, onError: "continueErrorOutput" }, node("noOp")]],
   unused_respond_node: [["fault unused_respond_node"], ALL, [rows, respond]],
   missing_respond_node: [["fault no_respond_node"], { responseMode: "responseNode" }, [rows]],
   ignores_bots: [["fault credential_missing"], { ...ALL, options: { ignoreBots: true } }, [rows]],
@@ -73,6 +79,17 @@ describe("webhooks", () => {
   for (const [name, expected] of [...Object.entries(WEBHOOKS).map(([name, [codes]]) => [name, codes]), ...Object.entries(SHIM)]) {
     it(`${name}: ${expected[0] ?? "no finding"}`, () => assert.deepEqual(result.about(`tools.${name}`), expected));
   }
+
+  it("finds nothing in an error output that leads somewhere", async () => {
+    const start = webhook(`${run}/handled`, { authentication: "jwtAuth", ...ALL }, { credentials: n8n.signingCredential });
+    const workflow = chain(run, [start, { ...rows, onError: "continueErrorOutput" }, node("noOp")]);
+    workflow.connections.code.main.unshift([]);
+    await n8n.publish(workflow);
+
+    const { about } = await doctor({ upstreams, tools: { handled: { description: "x", webhook: `${run}/handled` } } });
+
+    assert.deepEqual(about("tools.handled"), []);
+  });
 
   it("checks each webhook that an argument in the path can choose", async () => {
     const kind = { type: "string", enum: ["sound", "unpublished"] };

@@ -30,6 +30,7 @@ pub fn check(hook: &Hook, calling: &Calling) -> Vec<Finding> {
         callback(hook).filter(|_| calling.result == Some(ResultMode::Callback)),
         pause(hook).filter(|_| is_response),
         lost_rows(hook).filter(|_| is_response),
+        lost_errors(hook).filter(|_| is_response),
         calling.result.and_then(|_| misplaced_arguments(hook)),
     ];
     findings.into_iter().flatten().collect()
@@ -173,6 +174,15 @@ fn lost_rows(hook: &Hook) -> Option<Finding> {
         _ => (Fault, "the Webhook node's Response Data to \"All Entries\""),
     };
     Some(level.of("first_entry", message, format!("Set {all}, or put a Limit node after it if one item is meant.")))
+}
+
+fn lost_errors(hook: &Hook) -> Option<Finding> {
+    let node = hook.node_dropping_errors()?;
+    let message = format!(
+        "The error output of the node {:?} of {:?} leads nowhere, so its failure may read as a success.",
+        node.name, hook.workflow.name
+    );
+    Some(Warning.of("lost_errors", message, "Connect that output, or set the node's On Error to \"Stop Workflow\"."))
 }
 
 fn misplaced_arguments(hook: &Hook) -> Option<Finding> {

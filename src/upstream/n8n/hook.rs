@@ -134,9 +134,11 @@ impl<'a> Hook<'a> {
     }
 
     pub fn pausing_node(&self) -> Option<&'a Node> {
-        let steps = self.steps();
-        let agents_tools = self.workflow.tools_of(&steps);
-        steps.into_iter().chain(agents_tools).find(|node| node.can_pause())
+        self.workflow.first_pausing(self.steps())
+    }
+
+    pub fn node_dropping_errors(&self) -> Option<&'a Node> {
+        self.steps().into_iter().find(|node| self.workflow.drops_errors_of(node))
     }
 
     pub fn has_respond_node(&self) -> bool {

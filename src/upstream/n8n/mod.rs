@@ -1,6 +1,7 @@
 //! Looking at an n8n without running anything in it.
 
 mod hook;
+mod pauses;
 mod reads;
 mod rows;
 mod scan;
@@ -62,7 +63,9 @@ impl Upstreams {
         // Pages are cut by position, so a workflow saved in between shifts another onto two of them.
         let mut ids = HashSet::new();
         workflows.retain(|workflow: &Workflow| ids.insert(workflow.id.clone()));
-        Ok(workflows.into_iter().map(Workflow::into_running).collect())
+        let mut running: Vec<_> = workflows.into_iter().map(Workflow::into_running).collect();
+        pauses::pass_up(&mut running);
+        Ok(running)
     }
 
     /// The list of workflows leaves it out.

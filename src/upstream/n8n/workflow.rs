@@ -6,9 +6,6 @@ use indexmap::IndexMap;
 use serde::Deserialize;
 use serde_json::Value;
 
-/// From here on, n8n's Wait node parks the execution instead of sleeping in it.
-const PARKS_AFTER_SECONDS: f64 = 65.0;
-
 #[derive(Debug, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Workflow {
@@ -43,6 +40,9 @@ pub struct Node {
     #[serde(default)]
     pub parameters: Value,
     disabled: Option<bool>,
+    on_error: Option<String>,
+    #[serde(skip)]
+    pub(super) waits_for_pausing_workflow: bool,
     pub notes: Option<String>,
     pub webhook_id: Option<String>,
 }
@@ -59,6 +59,10 @@ impl Workflow {
 
     pub(super) fn nodes(&self) -> &[Node] {
         &self.graph.nodes
+    }
+
+    pub(super) fn nodes_mut(&mut self) -> &mut [Node] {
+        &mut self.graph.nodes
     }
 
     /// The nodes right after one of `node`'s outputs, or after any.
@@ -84,6 +88,12 @@ impl Workflow {
         let is_user = |node: &&Node| users.iter().any(|user| std::ptr::eq(*user, *node));
         let is_attached = |tool: &&Node| self.linked(tool, "ai_tool", None).iter().any(is_user);
         self.nodes().iter().filter(|node| node.is_enabled()).filter(is_attached).collect()
+    }
+
+    /// n8n then ends the branch at a failure, as if there had been no items.
+    pub(super) fn drops_errors_of(&self, node: &Node) -> bool {
+        node.on_error.as_deref() == Some("continueErrorOutput")
+            && self.next(node, None).len() == self.next(node, Some(0)).len()
     }
 
     fn linked(&self, node: &Node, kind: &str, output: Option<usize>) -> Vec<&Node> {
@@ -125,24 +135,6 @@ impl Node {
         ];
         let is_timer = || matches!(self.text("resume", "timeInterval"), "timeInterval" | "specificTime");
         !self.is_enabled() || PASSING.contains(&self.kind()) || (self.kind() == "wait" && is_timer())
-    }
-
-    pub(super) fn can_pause(&self) -> bool {
-        if self.kind() != "wait" {
-            let waits_for_reply = matches!(self.text("operation", ""), "sendAndWait" | "dispatchAndWait");
-            return waits_for_reply || self.kind() == "form" || self.kind().ends_with("HitlTool");
-        }
-        let (default_amount, default_unit) = if self.version < 1.1 { (1.0, "hours") } else { (5.0, "seconds") };
-        let seconds_each = match self.text("unit", default_unit) {
-            "seconds" => 1.0,
-            "minutes" => 60.0,
-            "hours" => 3600.0,
-            _ => 86_400.0,
-        };
-        // An expression may come to any amount.
-        let amount = self.parameters.get("amount").map_or(Some(default_amount), Value::as_f64);
-        self.text("resume", "timeInterval") != "timeInterval"
-            || amount.is_none_or(|amount| amount * seconds_each >= PARKS_AFTER_SECONDS)
     }
 
     /// Each expression and each piece of code, with the JSON type that the node wants of it, if it says.

@@ -22,3 +22,11 @@ export function chain(name, nodes) {
     settings: { executionOrder: "v1" },
   };
 }
+
+/** Publishes a workflow for others to run, and returns the value for their `workflowId`. */
+export async function publishSubWorkflow(n8n, nodes) {
+  const start = node("executeWorkflowTrigger", { inputSource: "passthrough" }, { typeVersion: 1.1 });
+  return { __rl: true, mode: "id", value: await n8n.publish(chain("Sub-workflow", [start, ...nodes])) };
+}
+
+export const pause = () => node("wait", { resume: "webhook" }, { webhookId: randomUUID() });
