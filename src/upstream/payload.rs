@@ -23,6 +23,9 @@ pub const MAX_RESULT_SIZE: usize = 32 << 20;
 
 const TOOL_RESULT: &str = "application/vnd.hookgate.result+json";
 
+/// How the `status` begins that n8n's Workflow Tool gives in place of a result.
+const PAUSED: &str = "Sub-workflow is paused (waiting for a human response";
+
 pub struct Body<'a> {
     pub headers: &'a HeaderMap,
     pub bytes: &'a [u8],
@@ -110,6 +113,11 @@ impl<'a> Body<'a> {
 }
 
 pub fn outcome_of(mut payload: Payload, arguments: &Object) -> Outcome {
+    if says_paused(&payload) {
+        return Outcome::Unconfirmed(
+            Code::BadResult.because("The tool's workflow has paused, and will go on without reporting a result."),
+        );
+    }
     match &mut payload {
         Payload::Json(json) => {
             if echo::strip(json, arguments) {
@@ -133,4 +141,16 @@ pub fn outcome_of(mut payload: Payload, arguments: &Object) -> Outcome {
         Payload::Text(_) | Payload::File { .. } => {}
     }
     Outcome::Succeeded(payload)
+}
+
+fn says_paused(payload: &Payload) -> bool {
+    let is_notice =
+        |json: &Value| json.get(0).unwrap_or(json)["status"].as_str().is_some_and(|it| it.starts_with(PAUSED));
+    match payload {
+        Payload::Json(json) => is_notice(json),
+        Payload::ToolResult(result) => result["content"][0]["text"]
+            .as_str()
+            .is_some_and(|text| text.contains(PAUSED) && serde_json::from_str(text).is_ok_and(|json| is_notice(&json))),
+        Payload::Text(_) | Payload::File { .. } => false,
+    }
 }

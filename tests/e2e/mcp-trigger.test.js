@@ -5,10 +5,11 @@ import { createServer, request as forward } from "node:http";
 import { after, before, describe, it } from "node:test";
 import { doctor, withImport } from "./support/catalog.js";
 import { startHookgate } from "./support/hookgate.js";
-import { codeTool, publishMcpTrigger } from "./support/mcp-trigger.js";
+import { codeTool, publishMcpTrigger, workflowTool } from "./support/mcp-trigger.js";
 import { call, callMeta, legacyClient } from "./support/mcp.js";
 import { sharedN8n } from "./support/shared-n8n.js";
 import { randomHex, waitFor } from "./support/system.js";
+import { pause, publishSubWorkflow } from "./support/workflow.js";
 
 const n8n = sharedN8n();
 const key = randomHex();
@@ -71,6 +72,17 @@ describe("an imported MCP Server Trigger", () => {
 
     assert.equal(callMeta(result).code, "workflow_failed");
     assert.match(result.content[0].text, /the warehouse is closed/);
+  });
+
+  it("does not take a paused workflow for a success", async () => {
+    const { upstream } = await publishMcpTrigger(n8n, [workflowTool("pay", await publishSubWorkflow(n8n, [pause()]))]);
+    const tools = { pay: { description: "x", upstream: "erp", mcp: "pay" } };
+    await using other = await startHookgate({ catalog: { upstreams: { erp: upstream }, clients, tools } });
+    await using caller = await legacyClient(`${other.url}/mcp`, key);
+
+    const result = await call(caller, "pay", {});
+
+    assert.equal(callMeta(result).state, "unconfirmed", JSON.stringify(result));
   });
 
   it("passes doctor", async () => {

@@ -11,6 +11,10 @@ export function codeTool(name, example, jsCode) {
   return { name, type: `${LANGCHAIN}.toolCode`, typeVersion: 1.3, parameters: { description: `About ${name}`, jsCode, ...schema } };
 }
 
+export function workflowTool(name, workflowId) {
+  return { name, type: `${LANGCHAIN}.toolWorkflow`, typeVersion: 2.2, parameters: { workflowId } };
+}
+
 /** Returns the workflow's id, and the catalog's upstream for it. */
 export async function publishMcpTrigger(n8n, tools, typeVersion = 2) {
   const [path, token] = [`trigger-${randomHex(4)}`, randomHex()];
