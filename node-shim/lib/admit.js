@@ -24,23 +24,24 @@ async function signingSecret(context) {
   return secret;
 }
 
-/** With these settings, n8n follows a link even after a refusal. @param {IWebhookFunctions} context */
-function refuseIfLinksRun(context) {
+/** An attached tool runs inside the trigger, after whose answer n8n still heeds these. @param {IWebhookFunctions} context */
+function checkSettings(context) {
   const node = context.getNode();
-  if (!(continuesOnError(node) || node.alwaysOutputData) || context.getChildNodes(node.name).length === 0) return;
-  throw new Refusal(
-    422,
-    "wrong_wiring",
-    `"${node.name}" runs attached tools, but would also run the nodes linked after it. Remove those links, or set its ` +
-      `On Error to "Stop Workflow" and turn Always Output Data off.`,
-  );
+  const refuse = (/** @type {string} */ why) => new Refusal(422, "wrong_wiring", `"${node.name}" ${why}`);
+  if (node.retryOnFail) throw refuse("could run a tool twice. Turn its Retry On Fail off.");
+  if ((continuesOnError(node) || node.alwaysOutputData) && context.getChildNodes(node.name).length > 0) {
+    throw refuse(
+      "runs attached tools, but would also run the nodes linked after it. Remove those links, or set its On Error to " +
+        '"Stop Workflow" and turn Always Output Data off.',
+    );
+  }
 }
 
 /** @param {IWebhookFunctions} context @param {Call} call */
 function checkWiring(context, call) {
   const { name, parameters } = context.getNode();
   if (parameters.runs === "tools") {
-    if (call.attached_tool) return refuseIfLinksRun(context);
+    if (call.attached_tool) return checkSettings(context);
     throw new Refusal(
       422,
       "wrong_wiring",

@@ -15,7 +15,7 @@ const { Refusal } = require("./refusal");
 const FAILURE_AS_TEXT =
   /^(?:(?:HTTP \d+ )?There was an error: |Error during node execution: |"Error: The Tool attempted to return binary)/;
 
-/** n8n heeds either setting. @param {import('n8n-workflow').INode} node */
+/** n8n heeds either setting. @param {INode} node */
 const continuesOnError = (node) => node.continueOnFail || (node.onError ?? "stopWorkflow") !== "stopWorkflow";
 
 /** @param {Context} context @param {string} name @param {IDataObject} args */
@@ -59,9 +59,11 @@ async function findTool(context, name, args) {
 /**
  * Runs an attached tool and returns its answer. Throws a Refusal if it did not run, and any other error if it failed.
  * @param {Context} context @param {string} name @param {IDataObject} args
+ * @param {() => unknown} [onStart] Called once no refusal can come.
  */
-async function runAttached(context, name, args) {
+async function runAttached(context, name, args, onStart) {
   const tool = await findTool(context, name, args);
+  await onStart?.();
   const output = (await tool.invoke(args)) ?? [];
   // An empty body would mean that there was no answer.
   const body = typeof output === "string" && output ? output : JSON.stringify(output);

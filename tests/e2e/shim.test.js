@@ -7,12 +7,13 @@ import { join } from "node:path";
 import { after, before, describe, test } from "node:test";
 import { startExample, startHookgate } from "./support/hookgate.js";
 import { call, callMeta, legacyClient, outcomeOf } from "./support/mcp.js";
+import { workflowTool } from "./support/mcp-trigger.js";
 import { outputOf } from "./support/n8n-api.js";
 import { startPostgres } from "./support/postgres.js";
 import { readJson, sharedN8n } from "./support/shared-n8n.js";
 import { hookgateCredential, publish, resultNode, trigger, withTools } from "./support/shim.js";
 import { randomHex, root, waitFor } from "./support/system.js";
-import { chain, node } from "./support/workflow.js";
+import { chain, node, pause, publishSubWorkflow } from "./support/workflow.js";
 
 const n8n = sharedN8n();
 const example = (file) => join(root, "examples/shim", file);
@@ -130,18 +131,10 @@ describe("the community package", { concurrency: 2 }, () => {
         { operation: "executeQuery", query },
         { name, typeVersion: 2.6, credentials: database, ...rest },
       );
-    const stops = [
-      node("executeWorkflowTrigger", { inputSource: "passthrough" }, { typeVersion: 1.1 }),
-      node("stopAndError", { errorMessage: "out of ink" }),
-    ];
-    const workflowId = { __rl: true, mode: "id", value: await n8n.publish(chain("Stops", stops)) };
+    const stops = await publishSubWorkflow(n8n, [node("stopAndError", { errorMessage: "out of ink" })]);
     const attached = [
-      {
-        name: "calls_a_workflow",
-        type: "@n8n/n8n-nodes-langchain.toolWorkflow",
-        typeVersion: 2.2,
-        parameters: { workflowId },
-      },
+      workflowTool("calls_a_workflow", stops),
+      workflowTool("pauses", await publishSubWorkflow(n8n, [pause()])),
       sql("knows_its_caller", "=SELECT '{{ $json._call.called_by }}' AS caller"),
       sql("throws", "SELECT * FROM nowhere"),
       script("returns_its_error", "throw new Error('out of paper')"),
@@ -155,6 +148,10 @@ describe("the community package", { concurrency: 2 }, () => {
       ...catalog,
       throws_later: { attached_tool: "throws", result: "callback" },
       speaks_later: { attached_tool: "speaks", result: "callback" },
+      speaks_unheard: { attached_tool: "speaks", result: "none" },
+      disabled_later: { attached_tool: "disabled", result: "callback" },
+      disabled_unheard: { attached_tool: "disabled", result: "none" },
+      pauses_later: { attached_tool: "pauses", result: "callback" },
       unnamed: {},
     });
 
@@ -166,6 +163,11 @@ describe("the community package", { concurrency: 2 }, () => {
       ["continues", "not_sent", /Stop Workflow/],
       ["needs_argument", "not_sent", /amount: Required/],
       ["disabled", "not_sent", /No enabled tool named .*disabled.*Attached: .*throws/],
+      ["disabled_later", "not_sent", /No enabled tool/],
+      ["disabled_unheard", "not_sent", /No enabled tool/],
+      ["pauses", "unconfirmed", /has paused/],
+      ["pauses_later", "unconfirmed", /has paused/],
+      ["speaks_unheard", "succeeded", /was started/],
       ["unnamed", "not_sent", /attached_tool/],
       ["knows_its_caller", "succeeded", /"caller":"check"/],
       ["speaks", "succeeded", /^All is well$/],
@@ -185,12 +187,13 @@ describe("the community package", { concurrency: 2 }, () => {
     assert.equal(failed.status, "error");
   });
 
-  for (const [settings, state] of [
-    [{}, "succeeded"],
-    [{ onError: "continueRegularOutput" }, "not_sent"],
-    [{ alwaysOutputData: true }, "not_sent"],
+  for (const [settings, refusal] of [
+    [{}],
+    [{ onError: "continueRegularOutput" }, /Remove those links/],
+    [{ alwaysOutputData: true }, /Remove those links/],
+    [{ retryOnFail: true }, /Turn its Retry On Fail off/],
   ]) {
-    test(`a link that is left from This Workflow never runs, with ${JSON.stringify(settings)}`, async (t) => {
+    test(`only the attached tool runs, and at most once, with a link left over and ${JSON.stringify(settings)}`, async (t) => {
       const build = (path) => {
         const workflow = withTools(path, hookgateApi, [script("speaks", "return 'All is well'")]);
         const { name } = Object.assign(workflow.nodes[0], settings);
@@ -202,9 +205,9 @@ describe("the community package", { concurrency: 2 }, () => {
 
       const result = await ask();
 
-      assert.equal(callMeta(result).state, state);
-      if (state === "not_sent") {
-        assert.match(textOf(result), /Remove those links/);
+      assert.equal(callMeta(result).state, refusal ? "not_sent" : "succeeded");
+      if (refusal) {
+        assert.match(textOf(result), refusal);
         return await n8n.assertNeverStarted(id);
       }
       const ended = await waitFor("its end", async () => (await n8n.executions(id)).find(({ finished }) => finished));

@@ -9,6 +9,8 @@ const { fetchTools, webhookChoices } = require("../../lib/catalog");
 const { Refusal } = require("../../lib/refusal");
 const { webhook } = require("../../lib/webhook");
 
+const RECEIPT = { message: "Workflow was started" };
+
 /** @implements {INodeType} */
 class HookgateTrigger {
   /** @type {INodeTypeDescription} */
@@ -128,8 +130,9 @@ class HookgateTrigger {
     const response = this.getResponseObject();
     try {
       const item = await admit(this);
-      const answersLater = item._call.result !== "response";
-      if (answersLater) response.json({ message: "Workflow was started" });
+      // An attached tool may yet be refused, so its receipt comes from `execute`.
+      const answersLater = item._call.result !== "response" && !item._call.attached_tool;
+      if (answersLater) response.json(RECEIPT);
       else sendFilesAsBytes(response);
       return { workflowData: [[{ json: item }]], noWebhookResponse: answersLater };
     } catch (error) {
@@ -153,10 +156,12 @@ class HookgateTrigger {
     const call = /** @type {Call | undefined} */ (_call);
     if (!call?.attached_tool) return [items];
     const callback = call.result === "callback" && call.callback;
-    const answer = await runAttached(this, call.attached_tool, args).catch(async (error) => {
+    const sendReceipt = () =>
+      call.result === "response" || this.sendResponse({ statusCode: 200, headers: {}, body: RECEIPT });
+    const answer = await runAttached(this, call.attached_tool, args, sendReceipt).catch(async (error) => {
       const { statusCode, headers } = error instanceof Refusal ? error : { statusCode: 500, headers: {} };
       const body = { message: error.message };
-      await (callback
+      await (callback && !(error instanceof Refusal)
         ? settle(this, `${callback}/error`, json(body))
         : this.sendResponse({ statusCode, headers, body }));
       throw new NodeOperationError(this.getNode(), error.message);
