@@ -20,7 +20,7 @@ use tokio::time::{Instant, sleep};
 
 use self::mcp::Sessions;
 pub use self::{
-    mcp::RemoteTool,
+    mcp::{RemoteTool, mcp_tools},
     payload::{Body, MAX_RESULT_SIZE},
     redact::Redactor,
     route::{check_arguments, in_path},

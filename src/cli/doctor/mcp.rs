@@ -12,7 +12,7 @@ use super::{
 use crate::{
     catalog::{Tool, Types, choices},
     domain::{Target, Upstream},
-    upstream::RemoteTool,
+    upstream::{RemoteTool, mcp_tools},
 };
 
 #[derive(Clone, Copy, PartialEq)]
@@ -22,7 +22,7 @@ enum Flow {
 }
 
 pub async fn check(visit: &Visit<'_>) -> Vec<Finding> {
-    let listed = match visit.upstreams.mcp_tools(visit.upstream, visit.redactor).await {
+    let listed = match mcp_tools(visit.upstream, visit.redactor).await {
         Ok(listed) => listed,
         Err(trouble) => return vec![Finding::of_trouble(&trouble, "not_mcp").about(&visit.subject())],
     };
@@ -38,7 +38,7 @@ pub async fn check(visit: &Visit<'_>) -> Vec<Finding> {
 async fn open_to_anyone(visit: &Visit<'_>) -> Option<Finding> {
     let url = visit.upstream.url.split('?').next()?.to_owned();
     let as_stranger = Upstream { url, headers: http::HeaderMap::new(), ..visit.upstream.clone() };
-    visit.upstreams.mcp_tools(&as_stranger, visit.redactor).await.ok()?;
+    mcp_tools(&as_stranger, visit.redactor).await.ok()?;
     let message = "It answers without a credential, so whoever knows its URL may call it around Hookgate.";
     let fix = "Turn on its authentication, and put the credential in `headers`.";
     Some(Warning.of("open_server", message, fix).about(&visit.subject()))

@@ -17,7 +17,7 @@ use super::output::{counted, one_line, print};
 use crate::{
     catalog::{Catalog, Source},
     domain::{Upstream, UpstreamKind},
-    upstream::{Redactor, Upstreams},
+    upstream::Redactor,
 };
 
 #[derive(Args)]
@@ -35,15 +35,14 @@ pub struct Options {
 struct Visit<'a> {
     catalog: &'a Catalog,
     upstream: &'a Upstream,
-    upstreams: &'a Upstreams,
     redactor: &'a Redactor,
 }
 
 pub async fn run(options: Options, source: Source) -> anyhow::Result<ExitCode> {
     let catalog = &source.load()?;
-    let (upstreams, redactor) = (&Upstreams::default(), &Redactor::new(&catalog.secrets));
+    let redactor = &Redactor::new(&catalog.secrets);
     let visits = catalog.upstreams.values().map(async |upstream| {
-        let visit = Visit { catalog, upstream, upstreams, redactor };
+        let visit = Visit { catalog, upstream, redactor };
         match upstream.kind {
             UpstreamKind::N8n => n8n::check(&visit).await,
             UpstreamKind::Mcp => mcp::check(&visit).await,

@@ -14,7 +14,7 @@ use crate::{
     domain::{Piece, Route, Target, json::as_text},
     upstream::{
         Trouble, in_path,
-        n8n::{Hook, Workflow},
+        n8n::{self, Hook, Workflow},
     },
 };
 
@@ -32,7 +32,7 @@ struct Called<'a> {
 pub async fn check(visit: &Visit<'_>) -> Vec<Finding> {
     let called = called(visit);
     let any_path = Route { method: http::Method::POST, path: vec![Piece::Literal("hookgate-doctor".into())] };
-    let first = visit.upstreams.methods_at(visit.upstream, called.first().map_or(&any_path, |it| &it.route)).await;
+    let first = n8n::methods_at(visit.upstream, called.first().map_or(&any_path, |it| &it.route)).await;
     let mut findings = Vec::new();
     match &first {
         Err(trouble @ Trouble::Unreachable(_)) => {
@@ -54,7 +54,7 @@ pub async fn check(visit: &Visit<'_>) -> Vec<Finding> {
     let hooks: Option<Vec<_>> = workflows.as_ref().map(|all| all.iter().flat_map(Workflow::hooks).collect());
     let check_one = async |called: &Called| {
         let served = match first.is_ok() {
-            true => Some(visit.upstreams.methods_at(visit.upstream, &called.route).await),
+            true => Some(n8n::methods_at(visit.upstream, &called.route).await),
             false => None,
         };
         let found = check_webhook(visit, called, served, hooks.as_deref());
@@ -107,7 +107,7 @@ async fn workflows(visit: &Visit<'_>, has_webhooks: bool) -> Result<Vec<Workflow
     if visit.upstream.api_key.is_none() {
         return Err(unchecked("It has no `api_key`."));
     }
-    visit.upstreams.workflows(visit.upstream, visit.redactor).await.map_err(|trouble| match trouble {
+    n8n::workflows(visit.upstream, visit.redactor).await.map_err(|trouble| match trouble {
         Trouble::Forbidden(why) => unchecked(&why),
         other => Some(Finding::of_trouble(&other, "not_n8n")),
     })

@@ -15,7 +15,7 @@ use super::output::{counted, one_line, print};
 use crate::{
     catalog::{Catalog, Source},
     domain::{GET_CALL_RESULT, Upstream, UpstreamKind},
-    upstream::{Redactor, Upstreams},
+    upstream::{Redactor, mcp_tools},
 };
 
 #[derive(Args)]
@@ -42,13 +42,13 @@ struct Found {
 pub async fn run(options: Options, source: Source) -> anyhow::Result<ExitCode> {
     let catalog = source.load()?;
     let upstream = choose(&catalog, options.upstream.as_deref())?;
-    let (upstreams, redactor) = (Upstreams::default(), Redactor::new(&catalog.secrets));
+    let redactor = Redactor::new(&catalog.secrets);
     let found = match upstream.kind {
         UpstreamKind::N8n if upstream.api_key.is_none() => {
             bail!("The upstream {:?} needs an `api_key` to be read. Make one in n8n, under Settings.", upstream.name)
         }
-        UpstreamKind::N8n => webhooks::find(&catalog, upstream, &upstreams, &redactor).await,
-        UpstreamKind::Mcp => upstreams.mcp_tools(upstream, &redactor).await.map(|it| mcp::find(&catalog, upstream, it)),
+        UpstreamKind::N8n => webhooks::find(&catalog, upstream, &redactor).await,
+        UpstreamKind::Mcp => mcp_tools(upstream, &redactor).await.map(|it| mcp::find(&catalog, upstream, it)),
     };
     let Found { mut drafts, known, mut remarks } =
         found.with_context(|| format!("The upstream {:?} cannot be read", upstream.name))?;

@@ -15,20 +15,15 @@ use crate::{
     cli::doctor::{Calling, check_hook},
     domain::{Object, ResultMode, Route, Target, Upstream},
     upstream::{
-        Redactor, Trouble, Upstreams,
-        n8n::{AttachedTool, Hook, Reads, Responds},
+        Redactor, Trouble,
+        n8n::{self, AttachedTool, Hook, Reads, Responds},
     },
 };
 
 const REQUESTS_AT_ONCE: usize = 4;
 
-pub async fn find(
-    catalog: &Catalog,
-    upstream: &Upstream,
-    upstreams: &Upstreams,
-    redactor: &Redactor,
-) -> Result<Found, Trouble> {
-    let workflows = upstreams.workflows(upstream, redactor).await?;
+pub async fn find(catalog: &Catalog, upstream: &Upstream, redactor: &Redactor) -> Result<Found, Trouble> {
+    let workflows = n8n::workflows(upstream, redactor).await?;
     let mut hooks: Vec<_> = workflows.iter().filter(|it| it.is_published).flat_map(|it| it.hooks()).collect();
     hooks.sort_by(|a, b| (&a.path, a.method).cmp(&(&b.path, b.method)));
     let mut found = Found::default();
@@ -63,7 +58,7 @@ pub async fn find(
         Some(tool) => of_attached_tool(hook, tool, upstream),
         None => {
             // A key may list workflows and not read one, and a draft can do without.
-            let description = upstreams.workflow_description(upstream, &hook.workflow.id, redactor).await;
+            let description = n8n::workflow_description(upstream, &hook.workflow.id, redactor).await;
             of_workflow(hook, name(hook, methods[&hook.path] > 1), description.ok().flatten(), upstream)
         }
     };

@@ -83,17 +83,17 @@ impl Upstreams {
         }
         attempt
     }
+}
 
-    /// Every tool that an MCP upstream lists, asked in a session of its own.
-    pub async fn mcp_tools(&self, upstream: &Upstream, redactor: &Redactor) -> Result<Vec<RemoteTool>, Trouble> {
-        in_time(async {
-            let session = Session::greet(upstream, redactor).await?;
-            let tools = session.tools(upstream, redactor).await;
-            session.close(upstream).await;
-            tools
-        })
-        .await
-    }
+/// Every tool that an MCP upstream lists, asked in a session of its own.
+pub async fn mcp_tools(upstream: &Upstream, redactor: &Redactor) -> Result<Vec<RemoteTool>, Trouble> {
+    in_time(async {
+        let session = Session::greet(upstream, redactor).await?;
+        let tools = session.tools(upstream, redactor).await;
+        session.close(upstream).await;
+        tools
+    })
+    .await
 }
 
 fn not_connected(upstream: &Upstream, trouble: &Trouble) -> Attempt {

@@ -28,7 +28,7 @@ pub use self::{
     workflow::{Node, Workflow},
 };
 use super::{
-    Redactor, Trouble, Upstreams,
+    Redactor, Trouble,
     http::{exchange, headers_for},
     request::API_KEY,
     route::in_path,
@@ -46,68 +46,59 @@ struct Page {
     next_cursor: Option<String>,
 }
 
-impl Upstreams {
-    /// Every workflow that the upstream's `api_key` may read, published or not.
-    pub async fn workflows(&self, upstream: &Upstream, redactor: &Redactor) -> Result<Vec<Workflow>, Trouble> {
-        let first = format!("workflows?limit={PAGE_SIZE}&excludePinnedData=true");
-        let (mut workflows, mut cursors, mut path) = (Vec::new(), HashSet::new(), first.clone());
-        loop {
-            let page: Page = self.ask_api(upstream, &path, redactor).await?;
-            workflows.extend(page.data);
-            match page.next_cursor {
-                Some(cursor) if cursors.insert(cursor.clone()) => path = format!("{first}&cursor={}", in_path(&cursor)),
-                Some(_) => return Err(Trouble::WrongServer("Its list of workflows goes round in a circle.".into())),
-                None => break,
-            }
+/// Every workflow that the upstream's `api_key` may read, published or not.
+pub async fn workflows(upstream: &Upstream, redactor: &Redactor) -> Result<Vec<Workflow>, Trouble> {
+    let first = format!("workflows?limit={PAGE_SIZE}&excludePinnedData=true");
+    let (mut workflows, mut cursors, mut path) = (Vec::new(), HashSet::new(), first.clone());
+    loop {
+        let page: Page = ask_api(upstream, &path, redactor).await?;
+        workflows.extend(page.data);
+        match page.next_cursor {
+            Some(cursor) if cursors.insert(cursor.clone()) => path = format!("{first}&cursor={}", in_path(&cursor)),
+            Some(_) => return Err(Trouble::WrongServer("Its list of workflows goes round in a circle.".into())),
+            None => break,
         }
-        // Pages are cut by position, so a workflow saved in between shifts another onto two of them.
-        let mut ids = HashSet::new();
-        workflows.retain(|workflow: &Workflow| ids.insert(workflow.id.clone()));
-        let mut running: Vec<_> = workflows.into_iter().map(Workflow::into_running).collect();
-        pauses::pass_up(&mut running);
-        Ok(running)
     }
+    // Pages are cut by position, so a workflow saved in between shifts another onto two of them.
+    let mut ids = HashSet::new();
+    workflows.retain(|workflow: &Workflow| ids.insert(workflow.id.clone()));
+    let mut running: Vec<_> = workflows.into_iter().map(Workflow::into_running).collect();
+    pauses::pass_up(&mut running);
+    Ok(running)
+}
 
-    /// The list of workflows leaves it out.
-    pub async fn workflow_description(
-        &self,
-        upstream: &Upstream,
-        id: &str,
-        redactor: &Redactor,
-    ) -> Result<Option<String>, Trouble> {
-        let path = format!("workflows/{}?excludePinnedData=true", in_path(id));
-        let workflow: Value = self.ask_api(upstream, &path, redactor).await?;
-        Ok(workflow["description"].as_str().map(str::to_owned))
-    }
+/// The list of workflows leaves it out.
+pub async fn workflow_description(
+    upstream: &Upstream,
+    id: &str,
+    redactor: &Redactor,
+) -> Result<Option<String>, Trouble> {
+    let path = format!("workflows/{}?excludePinnedData=true", in_path(id));
+    let workflow: Value = ask_api(upstream, &path, redactor).await?;
+    Ok(workflow["description"].as_str().map(str::to_owned))
+}
 
-    /// The methods on which n8n serves a route's path, as its answer to a CORS preflight tells.
-    pub async fn methods_at(&self, upstream: &Upstream, route: &Route) -> Result<Vec<String>, Trouble> {
-        let sample = route.path.iter().map(|piece| if let Piece::Literal(text) = piece { text } else { "0" });
-        let url = format!("{}/{}/{}", upstream.url, upstream.webhook_prefix, sample.collect::<String>());
-        preflight(upstream, url, &route.method).await
-    }
+/// The methods on which n8n serves a route's path, as its answer to a CORS preflight tells.
+pub async fn methods_at(upstream: &Upstream, route: &Route) -> Result<Vec<String>, Trouble> {
+    let sample = route.path.iter().map(|piece| if let Piece::Literal(text) = piece { text } else { "0" });
+    let url = format!("{}/{}/{}", upstream.url, upstream.webhook_prefix, sample.collect::<String>());
+    preflight(upstream, url, &route.method).await
+}
 
-    async fn ask_api<T: DeserializeOwned>(
-        &self,
-        upstream: &Upstream,
-        path: &str,
-        redactor: &Redactor,
-    ) -> Result<T, Trouble> {
-        let key = upstream.api_key.as_ref().ok_or_else(|| Trouble::Unauthorized("It has no `api_key`.".into()))?;
-        let url = format!("{}/api/v1/{path}", upstream.url);
-        let response = look(request(upstream, Method::GET, url).header(API_KEY, key.expose())).await?;
-        let no_api =
-            |status| Trouble::WrongServer(format!("What answers under /api/v1 (with {status}) is not n8n's API."));
-        match response.status().as_u16() {
-            200 => {
-                let mut json = serde_json::from_slice(response.body()).map_err(|_| no_api(200))?;
-                redactor.json(&mut json, response.body());
-                serde_json::from_value(json).map_err(|_| no_api(200))
-            }
-            401 => Err(Trouble::Unauthorized("n8n refused the `api_key` (401).".into())),
-            403 => Err(Trouble::Forbidden("The `api_key` may not read workflows (403).".into())),
-            status => Err(no_api(status)),
+async fn ask_api<T: DeserializeOwned>(upstream: &Upstream, path: &str, redactor: &Redactor) -> Result<T, Trouble> {
+    let key = upstream.api_key.as_ref().ok_or_else(|| Trouble::Unauthorized("It has no `api_key`.".into()))?;
+    let url = format!("{}/api/v1/{path}", upstream.url);
+    let response = look(request(upstream, Method::GET, url).header(API_KEY, key.expose())).await?;
+    let no_api = |status| Trouble::WrongServer(format!("What answers under /api/v1 (with {status}) is not n8n's API."));
+    match response.status().as_u16() {
+        200 => {
+            let mut json = serde_json::from_slice(response.body()).map_err(|_| no_api(200))?;
+            redactor.json(&mut json, response.body());
+            serde_json::from_value(json).map_err(|_| no_api(200))
         }
+        401 => Err(Trouble::Unauthorized("n8n refused the `api_key` (401).".into())),
+        403 => Err(Trouble::Forbidden("The `api_key` may not read workflows (403).".into())),
+        status => Err(no_api(status)),
     }
 }
 
