@@ -140,10 +140,11 @@ describe("examples/n8n-admin", () => {
 it("a 403 from n8n's API frees the key only if nothing was changed", async () => {
   const workflow = chain(`${run} edited`, [webhook(`${run}/edited`)]);
   const [id, key] = [await n8n.publish(workflow), randomHex()];
+  const api_key = await (await n8n.signIn()).createApiKey(run, ["workflow:read", "workflow:update"]);
   const tool = (api) => ({ description: api, api, fixed: { id }, input_schema: { type: "object", additionalProperties: true } });
   await using gate = await startHookgate({
     catalog: {
-      upstreams: { n8n: { url: n8n.url, api_key: await n8n.createApiKey(["workflow:read", "workflow:update"]) } },
+      upstreams: { n8n: { url: n8n.url, api_key } },
       clients: { admin: { key, tools: ["*"] } },
       tools: { update: tool("PUT /workflows/{id}"), remove: tool("DELETE /workflows/{id}") },
     },

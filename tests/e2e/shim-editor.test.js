@@ -4,7 +4,6 @@ import { join } from "node:path";
 import { after, before, test } from "node:test";
 import { openBrowser } from "./support/browser.js";
 import { startHookgate } from "./support/hookgate.js";
-import { requestJson } from "./support/n8n-api.js";
 import { sharedN8n } from "./support/shared-n8n.js";
 import { hookgateCredential } from "./support/shim.js";
 import { freePort, randomHex, root } from "./support/system.js";
@@ -108,10 +107,7 @@ test("find the trigger, pick a tool from the daemon, and see a test call on the 
 });
 
 test("the credential's test button says which setting is wrong", async () => {
-  const login = await requestJson("POST", `${n8n.url}/rest/login`, {
-    body: { emailOrLdapLoginId: n8n.email, password: n8n.password },
-  });
-  const headers = { cookie: login.response.headers.getSetCookie()[0].split(";")[0] };
+  const editor = await n8n.signIn();
   for (const [url, signingSecret, verdict] of [
     [gate.url, n8n.signingSecret, /^OK: .* 2$/],
     [gate.url, randomHex(), /^Error: .*signing secret/],
@@ -119,7 +115,7 @@ test("the credential's test button says which setting is wrong", async () => {
     [n8n.url, n8n.signingSecret, /^Error: .*Is this Hookgate's URL/],
   ]) {
     const body = { credentials: { ...credentials.hookgateApi, type: "hookgateApi", data: { url, signingSecret } } };
-    const { data } = (await requestJson("POST", `${n8n.url}/rest/credentials/test`, { headers, body })).json;
+    const data = await editor.rest("POST", "/credentials/test", body);
     assert.match(`${data.status}: ${data.message}`, verdict);
   }
 });

@@ -15,6 +15,22 @@ export async function requestJson(method, url, { headers, body } = {}) {
   return { response, json: JSON.parse(text) };
 }
 
+/** The API of n8n's editor, as the user whom an answer has signed in. */
+export class EditorSession {
+  constructor(url, { response }) {
+    this.url = url;
+    this.headers = { cookie: response.headers.getSetCookie()[0].split(";")[0] };
+  }
+
+  async rest(method, path, body) {
+    return (await requestJson(method, `${this.url}/rest${path}`, { headers: this.headers, body })).json.data;
+  }
+
+  async createApiKey(label, scopes) {
+    return (await this.rest("POST", "/api-keys", { label, scopes, expiresAt: null })).rawApiKey;
+  }
+}
+
 export class N8nApi {
   /** @param {{url: string, email: string, password: string, apiKey: string, mcpToken: string}} connection */
   constructor(connection) {
@@ -39,13 +55,10 @@ export class N8nApi {
     return { [type]: { id, name } };
   }
 
-  /** The public API cannot make keys, so this signs in. */
-  async createApiKey(scopes) {
+  /** For what the public API cannot do. n8n allows five sign-ins a minute. */
+  async signIn() {
     const body = { emailOrLdapLoginId: this.email, password: this.password };
-    const { response } = await requestJson("POST", `${this.url}/rest/login`, { body });
-    const headers = { cookie: response.headers.getSetCookie()[0].split(";")[0] };
-    const key = { label: randomHex(4), scopes, expiresAt: null };
-    return (await requestJson("POST", `${this.url}/rest/api-keys`, { headers, body: key })).json.data.rawApiKey;
+    return new EditorSession(this.url, await requestJson("POST", `${this.url}/rest/login`, { body }));
   }
 
   /** The JWT Auth credential that checks Hookgate's `signing_secret`. */

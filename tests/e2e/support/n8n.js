@@ -1,7 +1,7 @@
 // Starts a real n8n. Needs no npm package, so scripts/n8n and the benchmark can import it.
 import { mkdirSync } from "node:fs";
 import { join } from "node:path";
-import { N8nApi, requestJson } from "./n8n-api.js";
+import { EditorSession, N8nApi, requestJson } from "./n8n-api.js";
 import { freePort, launch, randomHex, root, run, scratchFolder, setting } from "./system.js";
 
 const OFFLINE = {
@@ -78,14 +78,10 @@ async function installPackages(folder, tarballs) {
 
 async function setUpOwner(url) {
   const login = { email: "owner@example.com", password: `A1-${randomHex(8)}` };
-  const { response } = await requestJson("POST", `${url}/rest/owner/setup`, {
-    body: { ...login, firstName: "Local", lastName: "Owner" },
-  });
-  const headers = { cookie: response.headers.getSetCookie()[0].split(";")[0] };
-  const rest = async (method, path, body) => (await requestJson(method, `${url}/rest${path}`, { headers, body })).json.data;
+  const body = { ...login, firstName: "Local", lastName: "Owner" };
+  const editor = new EditorSession(url, await requestJson("POST", `${url}/rest/owner/setup`, { body }));
 
-  const scopes = await rest("GET", "/api-keys/scopes");
-  const { rawApiKey } = await rest("POST", "/api-keys", { label: "hookgate", scopes, expiresAt: null });
-  const mcp = await rest("POST", "/mcp/api-key/rotate");
-  return { ...login, apiKey: rawApiKey, mcpToken: mcp.apiKey };
+  const apiKey = await editor.createApiKey("hookgate", await editor.rest("GET", "/api-keys/scopes"));
+  const mcp = await editor.rest("POST", "/mcp/api-key/rotate");
+  return { ...login, apiKey, mcpToken: mcp.apiKey };
 }
